@@ -1,0 +1,128 @@
+// The boundary with Python. The functions are described in src/hitmiss/_native.pyi.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "accumulation.hpp"
+#include "coco_records.hpp"
+#include "matching.hpp"
+#include "ranking.hpp"
+#include "sorting.hpp"
+
+namespace nb = nanobind;
+using namespace hitmiss;
+
+namespace nanobind::detail {
+
+// Takes only an aligned, contiguous array of exactly this type: a converted copy would swallow
+// what is written to it.
+template <class T>
+struct type_caster<Span<T>> {
+    using Array = ndarray<T, c_contig, device::cpu>;
+    NB_TYPE_CASTER(Span<T>, make_caster<Array>::Name)
+    make_caster<Array> array;
+
+    bool from_python(handle source, uint32_t, cleanup_list* cleanup) noexcept {
+        if (!array.from_python(source, 0, cleanup)) return false;
+        value = {array.value.data(), array.value.size()};
+        return value.empty() || reinterpret_cast<uintptr_t>(value.data) % alignof(T) == 0;
+    }
+};
+
+}  // namespace nanobind::detail
+
+namespace {
+
+using Released = nb::call_guard<nb::gil_scoped_release>;
+using BoxArgument = std::tuple<Span<const double>, bool>;
+using GroupArgument = std::tuple<Span<const int32_t>, Span<const int64_t>>;
+
+Boxes boxes(const BoxArgument& given) { return {std::get<0>(given), std::get<1>(given)}; }
+Groups groups(const GroupArgument& given) { return {std::get<0>(given), std::get<1>(given)}; }
+
+template <class T>
+nb::object to_numpy(std::vector<T>&& values) {
+    auto* kept = new std::vector<T>(std::move(values));
+    nb::capsule owner(kept, [](void* pointer) noexcept { delete static_cast<std::vector<T>*>(pointer); });
+    return nb::ndarray<nb::numpy, T>(kept->data(), {kept->size()}, owner).cast();
+}
+
+template <class Work>
+auto released(Work work) {
+    nb::gil_scoped_release release;
+    return work();
+}
+
+template <class Score>
+void bind_ranking(nb::module_& module) {
+    module.def("split_scores", split_scores<Score>, Released());
+    module.def("halve_scores", halve_scores<Score>, Released());
+    module.def("sort_scores", sort_scores<Score>, Released());
+    module.def("ranking_areas", ranking_areas<Score>, Released());
+}
+
+void match(BoxArgument object_boxes, GroupArgument objects_by_image, Span<const int32_t> object_labels,
+           Span<const double> areas, Span<const uint8_t> roles, BoxArgument prediction_boxes,
+           GroupArgument predictions_by_image, Span<const int32_t> prediction_labels, Span<const double> scores,
+           size_t class_count, Span<const double> thresholds, Span<const double> size_ranges, double padding,
+           bool try_next, bool last_wins_tie, bool rank_per_class, Span<uint64_t> claims, Span<uint8_t> outside,
+           Span<int32_t> ranks, Span<int32_t> partners, Span<double> overlaps, size_t first, size_t last) {
+    const Objects objects{boxes(object_boxes), groups(objects_by_image), object_labels, areas, roles};
+    const Predictions predictions{boxes(prediction_boxes), groups(predictions_by_image), prediction_labels, scores};
+    const MatchRules rules{thresholds, size_ranges, padding, try_next, last_wins_tie, rank_per_class};
+    const Outcomes out{claims, outside, ranks, partners, overlaps};
+    Matcher matcher(objects, predictions, rules, class_count, out);
+    for (size_t image = first; image < last; ++image) matcher.match_image(image);
+}
+
+void accumulate(GroupArgument by_class, Span<const uint8_t> tied, Span<const uint64_t> claims,
+                Span<const uint8_t> outside, Span<const int32_t> ranks, size_t thresholds, size_t ranges,
+                Span<const int64_t> positives, Span<const int32_t> caps, const std::string& interpolation,
+                Span<double> areas, Span<int64_t> found, Span<double> tie_bounds, size_t first, size_t last) {
+    const RankedOutcomes ranked{groups(by_class), tied, claims, outside, ranks, thresholds, ranges};
+    const Totals out{areas, found, tie_bounds};
+    with_rule(interpolation, [&](auto rule) {
+        Accumulator<rule.value> accumulator(ranked, positives, caps, out);
+        for (size_t label = first; label < last; ++label) accumulator.add_class(label);
+    });
+}
+
+nb::tuple find_pairs(BoxArgument first, GroupArgument first_by_image, BoxArgument second,
+                     GroupArgument second_by_image, double padding, double least) {
+    auto [first_rows, second_rows, overlaps] = released([&] {
+        return overlapping_pairs(boxes(first), groups(first_by_image), boxes(second), groups(second_by_image), padding,
+                                 least);
+    });
+    return nb::make_tuple(to_numpy(std::move(first_rows)), to_numpy(std::move(second_rows)),
+                          to_numpy(std::move(overlaps)));
+}
+
+nb::tuple read_records(const nb::bytes& text, bool predictions) {
+    const std::string_view view(text.c_str(), text.size());
+    Records read = released([&] { return read_coco_records(view, predictions); });
+    const auto columns = nb::make_tuple(to_numpy(std::move(read.images)), to_numpy(std::move(read.classes)),
+                                        to_numpy(std::move(read.names)), to_numpy(std::move(read.boxes)),
+                                        to_numpy(std::move(read.values)), to_numpy(std::move(read.flags)));
+    return nb::make_tuple(columns, read.texts, read.end, read.problem, read.field);
+}
+
+}  // namespace
+
+NB_MODULE(_native, module) {
+    bind_ranking<double>(module);
+    bind_ranking<float>(module);
+    bind_ranking<int64_t>(module);
+    module.def("curve_area", curve_area, Released());
+    module.def("factorize", [](Span<const int64_t> values, Span<int32_t> codes) {
+        return to_numpy(released([&] { return factorize(values, codes); }));
+    });
+    module.def("group_rows", group_rows, Released());
+    module.def("rank_groups", rank_groups, Released());
+    module.def("match", match, Released());
+    module.def("accumulate", accumulate, Released());
+    module.def("overlapping_pairs", find_pairs);
+    module.def("read_coco_records", read_records);
+}

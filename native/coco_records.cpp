@@ -1,0 +1,203 @@
+#include "coco_records.hpp"
+
+#include <simdjson.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <unordered_map>
+
+namespace hitmiss {
+namespace {
+
+namespace json = simdjson::ondemand;
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+struct Problem {
+    const char *kind, *field;
+};
+
+void check(simdjson::error_code error) {
+    if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+    if (error) throw Problem{"syntax", ""};
+}
+
+std::string_view bare_token(json::value& value) {
+    const std::string_view token = value.raw_json_token();
+    return token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
+}
+
+// Beyond JSON's numbers this takes quoted ones, and the NaN and Infinity that Python writes.
+double unusual_number(json::value& value, const char* field) {
+    const std::string_view token = bare_token(value);
+    double number;
+    if (token == "NaN" || token == "null") return not_a_number;
+    if (token == "Infinity") return infinity;
+    if (token == "-Infinity") return -infinity;
+    if (token.size() > 2 && token[0] == '"' && !value.get_double_in_string().get(number)) return number;
+    throw Problem{"value", field};
+}
+
+inline double read_number(json::value& value, const char* field) {
+    double number;
+    return value.get_double().get(number) ? unusual_number(value, field) : number;
+}
+
+bool read_flag(json::value& value, const char* field) {
+    const std::string_view token = bare_token(value);
+    if (token == "0" || token == "false" || token == "null" || token == "\"\"") return false;
+    if (token == "true") return true;
+    const double number = read_number(value, field);
+    if (std::isnan(number)) throw Problem{"value", field};
+    return number != 0;
+}
+
+void read_box(json::value& value, std::array<double, 4>& box) {
+    json::array numbers;
+    if (value.get_array().get(numbers)) throw Problem{"value", "bbox"};
+    size_t count = 0;
+    for (auto element : numbers) {
+        json::value number;
+        check(element.get(number));
+        if (count == 4) throw Problem{"value", "bbox"};
+        box[count++] = read_number(number, "bbox");
+    }
+    if (count != 4) throw Problem{"value", "bbox"};
+}
+
+class RecordReader {
+   public:
+    RecordReader(Records& out, bool predictions) : out_(out), predictions_(predictions) {}
+
+    void read(json::object record) {
+        int64_t image = no_id, label = no_id, name = no_id;
+        std::array<double, 4> box{};
+        double number = not_a_number;
+        bool has_box = false, has_score = false;
+        uint8_t flags = 0;
+        for (auto member : record) {
+            json::field field;
+            check(std::move(member).get(field));
+            const std::string_view key = field.escaped_key();
+            json::value& value = field.value();
+            if (key == "image_id") image = read_required_id(value, "image_id");
+            else if (key == "category_id") label = read_required_id(value, "category_id");
+            else if (key == "bbox") read_box(value, box), has_box = true;
+            else if (predictions_) {
+                if (key == "score") number = read_number(value, "score"), has_score = true;
+                else if (key == "file_name") name = read_id(value);
+            } else if (key == "id") name = read_id(value);
+            else if (key == "area") number = read_number(value, "area");
+            else if (key == "iscrowd") flags |= read_flag(value, "iscrowd") ? crowd : 0;
+            else if (key == "difficult") flags |= read_flag(value, "difficult") ? difficult : 0;
+            else if (key == "ignore") flags |= is_set(value) ? ignore : 0;
+        }
+        if (image == no_id) throw Problem{"missing", "image_id"};
+        if (label == no_id) throw Problem{"missing", "category_id"};
+        if (!has_box) throw Problem{"missing", "bbox"};
+        if (predictions_ && !has_score) throw Problem{"missing", "score"};
+        out_.images.push_back(image);
+        out_.classes.push_back(label);
+        out_.names.push_back(name);
+        out_.boxes.insert(out_.boxes.end(), box.begin(), box.end());
+        out_.values.push_back(number);
+        out_.flags.push_back(flags);
+    }
+
+   private:
+    static bool is_set(json::value& value) {
+        const std::string_view token = bare_token(value);
+        return token == "1" || token == "1.0" || token == "true" || token == "\"1\"";
+    }
+
+    int64_t read_required_id(json::value& value, const char* field) {
+        const int64_t id = read_id(value);
+        if (id == no_id) throw Problem{"value", field};
+        return id;
+    }
+
+    int64_t read_id(json::value& value) {
+        json::json_type type;
+        if (value.type().get(type)) return no_id;
+        if (type == json::json_type::string) {
+            std::string_view text;
+            check(value.get_string().get(text));
+            return intern(text);
+        }
+        if (type != json::json_type::number) return no_id;
+        const std::string_view token = bare_token(value);
+        int64_t whole;
+        if (!value.get_int64().get(whole)) return whole > lowest_number ? whole : intern(token);
+        double number;
+        if (value.get_double().get(number)) return no_id;
+        const bool is_whole = std::abs(number) < 0x1p53 && number == std::floor(number);
+        return is_whole ? static_cast<int64_t>(number) : intern(token);
+    }
+
+    // The views point into the parser's buffers, which outlive the reader.
+    int64_t intern(std::string_view text) {
+        const auto [entry, added] = codes_.try_emplace(text, first_text + static_cast<int64_t>(out_.texts.size()));
+        if (added) out_.texts.emplace_back(text);
+        return entry->second;
+    }
+
+    Records& out_;
+    const bool predictions_;
+    std::unordered_map<std::string_view, int64_t> codes_;
+};
+
+struct Workspace {
+    json::parser parser;
+    std::vector<char> buffer;
+};
+
+void read_list(Workspace& workspace, std::string_view text, bool predictions, Records& out) {
+    const size_t length = text.size() + 2;
+    std::vector<char>& buffer = workspace.buffer;
+    buffer.resize(std::max(buffer.size(), length + simdjson::SIMDJSON_PADDING));
+    buffer[0] = '[';
+    std::copy(text.begin(), text.end(), buffer.begin() + 1);
+    buffer[length - 1] = ']';
+    std::memset(&buffer[length], 0, simdjson::SIMDJSON_PADDING);
+
+    json::document document;
+    check(workspace.parser.iterate(buffer.data(), length, buffer.size()).get(document));
+    json::array records;
+    check(document.get_array().get(records));
+    RecordReader reader(out, predictions);
+    for (auto element : records) {
+        json::object record;
+        const auto error = element.get_object().get(record);
+        if (error == simdjson::INCORRECT_TYPE) throw Problem{"record", ""};
+        check(error);
+        reader.read(record);
+    }
+    // Anything left over means that the list closed before the bracket added above.
+    const char* rest;
+    if (!document.at_end() && !document.current_location().get(rest)) out.end = rest - buffer.data() - 1;
+}
+
+}  // namespace
+
+Records read_coco_records(std::string_view text, bool predictions) {
+    // Reused between pieces to spare page faults, but not kept after an unusually large one.
+    thread_local Workspace kept;
+    Workspace temporary;
+    Records out;
+    const size_t likely = text.size() / 80;
+    for (auto* column : {&out.images, &out.classes, &out.names}) column->reserve(likely);
+    out.boxes.reserve(4 * likely);
+    out.values.reserve(likely);
+    out.flags.reserve(likely);
+    try {
+        read_list(text.size() <= (size_t{2} << 20) ? kept : temporary, text, predictions, out);
+    } catch (const Problem& problem) {
+        out.problem = problem.kind;
+        out.field = problem.field;
+    }
+    return out;
+}
+
+}  // namespace hitmiss

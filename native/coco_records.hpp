@@ -1,0 +1,40 @@
+// COCO annotations and results, from JSON text straight into columns.
+#pragma once
+
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "span.hpp"
+
+namespace hitmiss {
+
+// An id is a whole number or a text. Texts are stored as `first_text` plus their place in
+// `Records::texts`; numbers that low are kept as texts. Mirrored in readers/coco_records.py.
+constexpr int64_t no_id = std::numeric_limits<int64_t>::min();
+constexpr int64_t first_text = no_id + 1;
+constexpr int64_t lowest_number = no_id / 2;
+
+// Mirrored in detectors/dataset.py.
+enum Flag : uint8_t { crowd = 1, difficult = 2, ignore = 4 };
+
+struct Records {
+    std::vector<int64_t> images, classes;
+    std::vector<int64_t> names;  // an object's `id`, or a prediction's `file_name`
+    std::vector<double> boxes;
+    std::vector<double> values;  // an object's `area` (NaN if absent), or a prediction's `score`
+    std::vector<uint8_t> flags;
+    std::vector<std::string> texts;
+
+    // Where the text goes on after the list's closing bracket; -1 if it holds no such bracket.
+    int64_t end = -1;
+    // What stopped the reading: "syntax", or "record", "missing" or "value" for the record after
+    // the last one stored. Empty if nothing did.
+    std::string problem, field;
+};
+
+// Reads a run of records, separated by commas, that starts inside a list.
+Records read_coco_records(std::string_view text, bool predictions);
+
+}  // namespace hitmiss

@@ -1,0 +1,204 @@
+// Matching predictions to objects, for all IoU thresholds and size ranges at once.
+//
+// A lane is one pair of a size range and a threshold: bit (range * thresholds + threshold) of a
+// 64-bit word. A prediction is settled in every lane by a few operations on such words.
+#pragma once
+
+#include <vector>
+
+#include "boxes.hpp"
+#include "ordering.hpp"
+
+namespace hitmiss {
+
+// What a protocol makes of an object; mirrored in detectors/matching.py.
+enum Role : uint8_t {
+    uncounted = 1,  // need not be found, and excuses a prediction that takes it
+    reusable = 2,   // can be taken many times
+    region = 4,     // overlap is measured over the prediction's area, and it is a last resort
+};
+
+struct Objects {
+    Boxes boxes;
+    Groups by_image;
+    Span<const int32_t> labels;
+    Span<const double> areas;
+    Span<const uint8_t> roles;
+};
+
+struct Predictions {
+    Boxes boxes;
+    Groups by_image;
+    Span<const int32_t> labels;
+    Span<const double> scores;
+};
+
+struct MatchRules {
+    Span<const double> thresholds;
+    Span<const double> size_ranges;  // pairs of inclusive bounds
+    double padding;
+    bool try_next, last_wins_tie, rank_per_class;
+};
+
+// One entry for each prediction, in the input's order.
+struct Outcomes {
+    Span<uint64_t> claims;   // pairs of words: the lanes where it hit, and where it was excused
+    Span<uint8_t> outside;   // the size ranges that it lies outside
+    Span<int32_t> ranks;     // its place by score among those that share a cap
+    Span<int32_t> partners;  // optional: the object that it took in lane 0, or -1
+    Span<double> overlaps;   // optional: the overlap with that object, or else its best
+};
+
+class Matcher {
+   public:
+    Matcher(const Objects& objects, const Predictions& predictions, const MatchRules& rules, size_t class_count,
+            const Outcomes& out)
+        : objects_(objects), predictions_(predictions), rules_(rules), out_(out), class_storage_(class_count),
+          classes_{class_storage_.data(), class_count}, ranges_(rules.size_ranges.size / 2) {
+        const size_t thresholds = rules.thresholds.size;
+        require(thresholds > 0 && ranges_ > 0 && ranges_ <= 8 && thresholds * ranges_ <= 64, "bad number of lanes");
+        for (size_t range = 0; range < ranges_; ++range) {
+            first_lanes_ |= uint64_t{1} << range * thresholds;
+            range_lanes_[range] = ~uint64_t{0} >> (64 - thresholds) << range * thresholds;
+        }
+        least_overlap_ = *std::min_element(rules.thresholds.begin(), rules.thresholds.end());
+    }
+
+    void match_image(size_t image) {
+        load_targets(image);
+        const auto rows = predictions_.by_image[image];
+        ranked_.assign(rows.begin(), rows.end());
+        const auto higher = [&](int32_t a, int32_t b) { return predictions_.scores[a] > predictions_.scores[b]; };
+        if (!std::is_sorted(ranked_.begin(), ranked_.end(), higher))
+            sorter_.sort({ranked_.data(), ranked_.size()}, predictions_.scores);
+
+        int32_t place = 0;
+        for (const int32_t row : ranked_) {
+            ClassState& state = classes_[predictions_.labels[row]];
+            out_.ranks[row] = rules_.rank_per_class ? state.predictions++ : place++;
+            out_.outside[row] = ranges_outside(predictions_.boxes.at(row, 0).area);
+            settle(row, state);
+        }
+        for (const int32_t row : ranked_) classes_[predictions_.labels[row]] = {};
+        for (const Target& target : targets_) classes_[target.label] = {};
+    }
+
+   private:
+    struct Target {
+        Box box;
+        uint64_t ignored, taken;
+        int32_t row, label;
+        uint8_t role;
+    };
+    struct ClassState {
+        int32_t first_target = 0, last_target = 0, predictions = 0;
+    };
+    struct Candidate {
+        Target* target;
+        double overlap;
+        uint64_t reached;  // the lanes whose threshold the overlap meets
+    };
+
+    uint8_t ranges_outside(double area) const {
+        const double* bounds = rules_.size_ranges.data;
+        unsigned outside = 0;
+        for (size_t range = 0; range < ranges_; ++range)
+            outside |= unsigned((area < bounds[2 * range]) | (area > bounds[2 * range + 1])) << range;
+        return static_cast<uint8_t>(outside);
+    }
+
+    uint64_t lanes_reached(double overlap) const {
+        uint64_t thresholds = 0;
+        for (size_t i = 0; i < rules_.thresholds.size; ++i)
+            thresholds |= uint64_t{overlap >= rules_.thresholds.data[i]} << i;
+        return thresholds * first_lanes_;
+    }
+
+    void load_targets(size_t image) {
+        targets_.clear();
+        for (const int32_t row : objects_.by_image[image]) {
+            const uint8_t role = objects_.roles[row];
+            const uint8_t outside = role & uncounted ? 0xFF : ranges_outside(objects_.areas[row]);
+            uint64_t ignored = 0;
+            for (size_t range = 0; range < ranges_; ++range) ignored |= outside >> range & 1 ? range_lanes_[range] : 0;
+            targets_.push_back({objects_.boxes.at(row, rules_.padding), ignored, 0, row, objects_.labels[row], role});
+        }
+        std::sort(targets_.begin(), targets_.end(),
+                  [](const Target& a, const Target& b) { return std::tie(a.label, a.row) < std::tie(b.label, b.row); });
+        for (int32_t i = 0; i < static_cast<int32_t>(targets_.size()); ++i) {
+            ClassState& state = classes_[targets_[i].label];
+            if (state.last_target == 0) state.first_target = i;
+            state.last_target = i + 1;
+        }
+    }
+
+    // Leaves the objects that the prediction could take in `candidates_`, best first, and returns
+    // its highest overlap with any object.
+    double find_candidates(int32_t row, const ClassState& state) {
+        candidates_.clear();
+        const Box box = predictions_.boxes.at(row, rules_.padding);
+        double best = 0;
+        for (int32_t i = state.first_target; i < state.last_target; ++i) {
+            Target& target = targets_[i];
+            const double value = overlap(box, target.box, rules_.padding, target.role & region);
+            best = std::max(best, value);
+            if (value >= least_overlap_) candidates_.push_back({&target, value, lanes_reached(value)});
+        }
+        if (candidates_.size() > 1)
+            std::sort(candidates_.begin(), candidates_.end(), [&](const Candidate& a, const Candidate& b) {
+                if (a.overlap != b.overlap) return a.overlap > b.overlap;
+                return rules_.last_wins_tie ? a.target > b.target : a.target < b.target;
+            });
+        return best;
+    }
+
+    void settle(int32_t row, const ClassState& state) {
+        uint64_t hit = 0, excused = 0;
+        int32_t partner = -1;
+        double partner_overlap = 0;
+        const auto take = [&](const Candidate& candidate, uint64_t allowed) {
+            Target& target = *candidate.target;
+            const uint64_t lanes = allowed & candidate.reached & ~target.taken & ~(hit | excused);
+            if (!(target.role & reusable)) target.taken |= lanes;
+            hit |= lanes & ~target.ignored;
+            excused |= lanes & target.ignored;
+            if (lanes & 1) partner = target.row, partner_overlap = candidate.overlap;
+        };
+        // Most predictions have no object of their class in the image.
+        if (state.last_target > 0) {
+            partner_overlap = find_candidates(row, state);
+            if (rules_.try_next) {
+                for (const Candidate& candidate : candidates_) take(candidate, ~candidate.target->ignored);
+                for (const Candidate& candidate : candidates_) take(candidate, candidate.target->ignored);
+            } else {
+                const auto is_region = [](const Candidate& candidate) { return (candidate.target->role & region) != 0; };
+                const auto best = std::find_if_not(candidates_.begin(), candidates_.end(), is_region);
+                if (best != candidates_.end()) take(*best, ~uint64_t{0});
+                for (const Candidate& candidate : candidates_)
+                    if (is_region(candidate)) take(candidate, ~uint64_t{0});
+            }
+        }
+        out_.claims[2 * size_t(row)] = hit;
+        out_.claims[2 * size_t(row) + 1] = excused;
+        if (out_.partners.empty()) return;
+        out_.partners[row] = partner;
+        out_.overlaps[row] = partner_overlap;
+    }
+
+    const Objects& objects_;
+    const Predictions& predictions_;
+    const MatchRules& rules_;
+    const Outcomes& out_;
+    std::vector<ClassState> class_storage_;
+    const Span<ClassState> classes_;
+    const size_t ranges_;
+    uint64_t first_lanes_ = 0;  // the first lane of each size range
+    std::array<uint64_t, 8> range_lanes_{};
+    double least_overlap_;
+    ScoreSorter sorter_;
+    std::vector<Target> targets_;
+    std::vector<int32_t> ranked_;
+    std::vector<Candidate> candidates_;
+};
+
+}  // namespace hitmiss

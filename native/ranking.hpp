@@ -1,0 +1,90 @@
+// A classifier's areas from the sorted scores of its hits and of its misses; no row is tracked.
+#pragma once
+
+#include <array>
+
+#include "areas.hpp"
+
+namespace hitmiss {
+
+// Writes the misses' scores from the front of `out` and the hits' from its back, without a branch
+// to mispredict. Returns the number of misses.
+template <class Score>
+size_t split_scores(Span<const Score> scores, Span<const uint8_t> is_hit, Span<Score> out) {
+    require(is_hit.size == scores.size && out.size == scores.size, "lengths differ");
+    size_t front = 0, back = scores.size;
+    for (size_t row = 0; row < scores.size; ++row) {
+        const Score score = scores.data[row];
+        const size_t hit = is_hit.data[row] != 0;
+        out.data[front] = score;
+        out.data[back - 1] = score;
+        front += 1 - hit;
+        back -= hit;
+    }
+    return front;
+}
+
+// The first position from `at` on whose score is not `passed`. Counting through eight scores at a
+// time avoids a mispredicted branch for each hit.
+template <class Score, class Passed>
+size_t advance(Span<const Score> scores, size_t at, Passed passed) {
+    constexpr size_t block = 8;
+    while (at + block <= scores.size && passed(scores.data[at + block - 1])) at += block;
+    if (at + block > scores.size) {
+        while (at < scores.size && passed(scores.data[at])) ++at;
+        return at;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < block - 1; ++i) count += passed(scores.data[at + i]);
+    return at + count;
+}
+
+// Scores in rising order. With weights, `totals[i]` is the weight of scores[i] and all after it.
+template <class Score>
+struct Side {
+    Span<const Score> scores;
+    Span<const double> totals;
+
+    double from(size_t at) const {
+        return totals.empty() ? static_cast<double>(static_cast<int64_t>(scores.size - at)) : totals[at];
+    }
+};
+
+// ROC AUC, then the area under the precision-recall curve by each `Rule` in turn.
+template <class Score>
+std::array<double, 6> ranking_areas(Span<const Score> hit_scores, Span<const double> hit_totals,
+                                    Span<const Score> miss_scores, Span<const double> miss_totals,
+                                    double positives) {
+    const Side<Score> hits{hit_scores, hit_totals}, misses{miss_scores, miss_totals};
+    const double negatives = misses.from(0);
+    Sum ordered_pairs;
+    PrArea<Rule::step> steps(positives);
+    PrArea<Rule::envelope> envelope(positives);
+    PrArea<Rule::trapezoid> trapezoid(positives);
+    PrArea<Rule::points11> points11(positives);
+    PrArea<Rule::points101> points101(positives);
+    size_t tied_miss = 0;
+    for (size_t hit = 0, next_hit; hit < hit_scores.size; hit = next_hit) {
+        const Score score = hit_scores.data[hit];
+        next_hit = hit + 1;
+        while (next_hit < hit_scores.size && hit_scores.data[next_hit] == score) ++next_hit;
+        tied_miss = advance(miss_scores, tied_miss, [=](Score other) { return other < score; });
+        size_t higher_miss = tied_miss;
+        if (tied_miss < miss_scores.size && miss_scores.data[tied_miss] == score)
+            higher_miss = advance(miss_scores, tied_miss, [=](Score other) { return other <= score; });
+
+        const Step step{hits.from(hit), misses.from(tied_miss), hits.from(next_hit), misses.from(higher_miss)};
+        const double outranked = negatives - step.misses + (step.misses - step.misses_before) / 2;
+        ordered_pairs.add((step.hits - step.hits_before) * outranked);
+        steps.add(step);
+        envelope.add(step);
+        trapezoid.add(step);
+        points11.add(step);
+        points101.add(step);
+        tied_miss = higher_miss;
+    }
+    return {ordered_pairs.total / (positives * negatives), steps.value(), envelope.value(), trapezoid.value(),
+            points11.value(), points101.value()};
+}
+
+}  // namespace hitmiss

@@ -1,0 +1,51 @@
+// The one way that native code sees an array.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <stdexcept>
+
+namespace hitmiss {
+
+using std::int32_t;
+using std::int64_t;
+using std::size_t;
+using std::uint32_t;
+using std::uint64_t;
+using std::uint8_t;
+
+[[noreturn]] inline void refuse(const char* what) { throw std::invalid_argument(what); }
+
+inline void require(bool holds, const char* what) {
+    if (!holds) refuse(what);
+}
+
+// Indexing is checked, so that no array from Python can crash the process. A loop that has
+// checked its bounds once goes through `data`.
+template <class T>
+struct Span {
+    T* data = nullptr;
+    size_t size = 0;
+
+    T& operator[](size_t index) const {
+        if (index >= size) refuse("index out of range");
+        return data[index];
+    }
+    Span slice(size_t from, size_t to) const {
+        require(from <= to && to <= size, "slice out of range");
+        return {data + from, to - from};
+    }
+    bool empty() const { return size == 0; }
+    T* begin() const { return data; }
+    T* end() const { return data + size; }
+};
+
+// Rows in groups: those of group g are rows[starts[g]] up to rows[starts[g + 1]].
+struct Groups {
+    Span<const int32_t> rows;
+    Span<const int64_t> starts;
+
+    Span<const int32_t> operator[](size_t group) const { return rows.slice(starts[group], starts[group + 1]); }
+};
+
+}  // namespace hitmiss

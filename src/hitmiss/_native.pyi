@@ -1,0 +1,80 @@
+"""The compiled hot loops. Arrays must be contiguous and of exactly the stated type.
+
+Every function releases the GIL and starts no thread. Those that take `first` and `last` do that share
+of the work, so that several threads can fill the same outputs.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Rows: TypeAlias = NDArray[np.int32]
+_Longs: TypeAlias = NDArray[np.int64]
+_Bytes: TypeAlias = NDArray[np.uint8]
+_Words: TypeAlias = NDArray[np.uint64]
+_Scores: TypeAlias = NDArray[Any]  # float64, float32 or int64
+_Boxes: TypeAlias = tuple[_Floats, bool]
+_Groups: TypeAlias = tuple[_Rows, _Longs]
+
+def split_scores(scores: _Scores, is_hit: _Bytes, out: _Scores, /) -> int: ...
+def halve_scores(scores: _Scores, carried: _Longs, /) -> int: ...
+def sort_scores(scores: _Scores, carried: _Longs, /) -> None: ...
+def ranking_areas(
+    hits: _Scores, hit_totals: _Floats, misses: _Scores, miss_totals: _Floats, positives: float, /
+) -> list[float]: ...
+def curve_area(hits: _Floats, misses: _Floats, positives: float, interpolation: str, /) -> float: ...
+def factorize(values: _Longs, codes: _Rows, /) -> _Longs: ...
+def group_rows(keys: _Rows, rows: _Rows, grouped: _Rows, starts: _Longs, /) -> None: ...
+def rank_groups(rows: _Rows, starts: _Longs, first: int, last: int, scores: _Floats, tied: _Bytes, /) -> None: ...
+def match(
+    object_boxes: _Boxes,
+    objects_by_image: _Groups,
+    object_labels: _Rows,
+    areas: _Floats,
+    roles: _Bytes,
+    prediction_boxes: _Boxes,
+    predictions_by_image: _Groups,
+    prediction_labels: _Rows,
+    scores: _Floats,
+    class_count: int,
+    thresholds: _Floats,
+    size_ranges: _Floats,
+    padding: float,
+    try_next: bool,
+    last_wins_tie: bool,
+    rank_per_class: bool,
+    claims: _Words,
+    outside: _Bytes,
+    ranks: _Rows,
+    partners: _Rows,
+    overlaps: _Floats,
+    first: int,
+    last: int,
+    /,
+) -> None: ...
+def accumulate(
+    by_class: _Groups,
+    tied: _Bytes,
+    claims: _Words,
+    outside: _Bytes,
+    ranks: _Rows,
+    thresholds: int,
+    ranges: int,
+    positives: _Longs,
+    caps: _Rows,
+    interpolation: str,
+    areas: _Floats,
+    found: _Longs,
+    tie_bounds: _Floats,
+    first: int,
+    last: int,
+    /,
+) -> None: ...
+def overlapping_pairs(
+    first: _Boxes, first_by_image: _Groups, second: _Boxes, second_by_image: _Groups, padding: float, least: float, /
+) -> tuple[_Rows, _Rows, _Floats]: ...
+def read_coco_records(
+    text: bytes, predictions: bool, /
+) -> tuple[tuple[_Longs, _Longs, _Longs, _Floats, _Floats, _Bytes], list[str], int, str, str]: ...

@@ -1,0 +1,1 @@
+"""What classifiers and detectors share: checked arrays, counts, rankings, curves and results."""

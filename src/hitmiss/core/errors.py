@@ -1,0 +1,17 @@
+"""The error for bad input, and how messages spell the option that mends it."""
+
+from contextvars import ContextVar
+
+on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
+
+
+class InputError(ValueError):
+    """The input cannot be evaluated. The message says where, what and what to do."""
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as the reader would type it: `--boxes xyxy` in the command, `boxes='xyxy'` in Python."""
+    if on_command_line.get():
+        flag = "--" + name.replace("_", "-")
+        return flag if value is None else f"{flag} {value}"
+    return f"{name}=" if value is None else f"{name}={value!r}"

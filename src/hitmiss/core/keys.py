@@ -1,0 +1,103 @@
+"""Columns of labels or ids, held as small codes into their distinct values."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from hitmiss import _native
+from hitmiss.core.arrays import Array, Column, Rows, first_cell, is_missing, shaped
+from hitmiss.core.errors import InputError
+from hitmiss.core.wording import counted
+
+Key: TypeAlias = int | float | str
+
+
+class Keyed(NamedTuple):
+    codes: Array
+    values: list[Key]
+
+    def recoded(self, new_codes: Sequence[int] | Array) -> Rows:
+        """Each row's entry in `new_codes`, which lies beside `values`."""
+        return np.asarray(new_codes, np.int32).take(self.codes)
+
+    def first_row(self, code: int) -> int:
+        return int((self.codes == code).argmax())
+
+
+def canonical(value: object) -> Key:
+    """One spelling for what is one id: 7, 7.0 and "7" are the same, and "007" is another."""
+    if type(value) is int:
+        return value
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else value
+    if isinstance(value, int):
+        return value if isinstance(value, bool) else int(value)
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    digits = text.removesuffix(".0")
+    return int(digits) if is_numeral(digits.removeprefix("-")) and str(int(digits)) == digits else text
+
+
+def is_numeral(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 100
+
+
+def natural_order(keys: Sequence[Key]) -> list[int]:
+    """Positions that sort the keys: as numbers if every one is a number, otherwise as text."""
+    if all(not isinstance(key, str) or is_numeral(key) for key in keys):
+        numbers = [int(key) if isinstance(key, str) else key for key in keys]
+        return sorted(range(len(keys)), key=numbers.__getitem__)
+    return sorted(range(len(keys)), key=lambda position: str(keys[position]))
+
+
+def key_integers(values: Array) -> Keyed:
+    codes = np.empty(len(values), np.int32)
+    return Keyed(codes, _native.factorize(np.require(values, np.int64, ["C", "A"]), codes).tolist())
+
+
+def key_objects(items: Sequence[object]) -> Keyed:
+    seen = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    codes = np.fromiter(map(seen.__getitem__, items), np.int32, len(items))
+    return merged(Keyed(codes, ["" if is_missing(item) else canonical(item) for item in seen]))
+
+
+def merged(keyed: Keyed) -> Keyed:
+    """Gives equal values one code."""
+    distinct = {value: code for code, value in enumerate(dict.fromkeys(keyed.values))}
+    if len(distinct) == len(keyed.values):
+        return keyed
+    return Keyed(keyed.recoded([distinct[value] for value in keyed.values]), list(distinct))
+
+
+def check_keys(column: Column, noun: str = "label") -> Keyed:
+    keyed = column.values if isinstance(column.values, Keyed) else _key_array(column, shaped(column, 1))
+    blanks = [code for code, value in enumerate(keyed.values) if isinstance(value, str) and not value.strip()]
+    if blanks:
+        missing = np.isin(keyed.codes, blanks)
+        raise InputError(
+            f"{first_cell(column, missing)}: the {noun} is missing "
+            f"({counted(int(missing.sum()), 'such row')} in all). Fill in or remove those rows."
+        )
+    return keyed
+
+
+def _key_array(column: Column, array: Array) -> Keyed:
+    if array.dtype.kind in "biuf" and array.size:
+        low, high = array.min(), array.max()
+        # Two labels are the common case, and need only a byte for each row.
+        if low == high:
+            return Keyed(np.zeros(len(array), np.uint8), [canonical(low)])
+        is_high = array == high
+        adjacent = array.dtype.kind != "f" and int(high) - int(low) == 1
+        if adjacent or np.count_nonzero(is_high) + np.count_nonzero(array == low) == len(array):
+            return Keyed(is_high.view(np.uint8), [canonical(low), canonical(high)])
+        if array.dtype.kind != "f" and int(high) < 2**63:
+            return key_integers(array)
+        distinct, codes = np.unique(array, return_inverse=True)
+        return Keyed(codes, ["" if value != value else canonical(value) for value in distinct.tolist()])
+    try:
+        return key_objects(array.tolist())
+    except TypeError:
+        raise InputError(f"{column.name}: expected one number or text per row, but got collections.") from None

@@ -1,0 +1,126 @@
+"""Hits and misses ranked by score: what every curve, area and threshold is read from."""
+
+from functools import cached_property
+
+import numpy as np
+
+from hitmiss import _native
+from hitmiss.core.arrays import Array, ArrayLike, Floats, Mask, Scores, read_only
+from hitmiss.core.confusion import Confusion, ratio
+from hitmiss.core.curves import INTERPOLATIONS, PrCurve, RocCurve
+from hitmiss.core.sorting import NOTHING_CARRIED, sort_runs
+from hitmiss.core.thresholds import in_own_type
+
+AREA_METRICS = ("roc_auc", *INTERPOLATIONS.values())
+_UNWEIGHTED: Floats = np.empty(0)
+
+
+class Side:
+    """The scores of the hits, or of the misses, in rising order."""
+
+    def __init__(self, scores: Array, weights: Floats | None) -> None:
+        self.scores = scores
+        self.totals = _UNWEIGHTED
+        if weights is not None:
+            # Summed from the top, where a difference of large sums would lose the small ones.
+            self.totals = np.zeros(len(scores) + 1)
+            np.cumsum(weights[::-1], out=self.totals[-2::-1] if len(scores) else None)
+        self.total: float = len(scores) if weights is None else float(self.totals[0])
+
+    def reaching(self, thresholds: Array) -> Array:
+        """How many, or how much weight, score at least each threshold."""
+        if self.scores.dtype.kind == "i" and thresholds.dtype.kind == "f":
+            thresholds = np.ceil(thresholds.clip(-(2.0**63), np.nextafter(2.0**63, 0)))
+        return self._from(np.searchsorted(self.scores, thresholds.astype(self.scores.dtype, copy=False)))
+
+    def exceeding(self, scores: Array) -> Array:
+        return self._from(np.searchsorted(self.scores, scores, "right"))
+
+    def _from(self, positions: Array) -> Array:
+        return np.asarray(self.totals[positions] if len(self.totals) else len(self.scores) - positions)
+
+
+class Ranking:
+    """Equal scores enter together.
+
+    A detector passes `positives`, since objects that no prediction reached count too. It has no true
+    negatives.
+    """
+
+    def __init__(
+        self,
+        scores: Scores,
+        is_hit: Mask,
+        weights: Floats | None = None,
+        positives: float | None = None,
+        threaded: bool = True,
+    ) -> None:
+        values, self.own_type = scores
+        if weights is not None and not weights.all():
+            values, is_hit, weights = values[weights > 0], is_hit[weights > 0], weights[weights > 0]
+        flags = is_hit.view(np.uint8)
+        split, carried = np.empty_like(values), NOTHING_CARRIED
+        misses = _native.split_scores(values, flags, split)
+        if weights is not None:
+            carried = np.empty(len(values), np.int64)
+            _native.split_scores(weights, flags, carried.view(np.float64))
+        runs = [(split[misses:], carried[misses:]), (split[:misses], carried[:misses])]
+        sort_runs(list(runs), threaded)
+        self.hits, self.misses = (
+            Side(ranked, None if weights is None else moved.view(np.float64)) for ranked, moved in runs
+        )
+        self.has_negatives = positives is None
+        self.positives = self.hits.total if positives is None else positives
+
+    @cached_property
+    def areas(self) -> dict[str, float]:
+        if self.positives == 0:
+            return dict.fromkeys(AREA_METRICS, float("nan"))
+        hits, misses = self.hits, self.misses
+        values = _native.ranking_areas(hits.scores, hits.totals, misses.scores, misses.totals, self.positives)
+        return dict(zip(AREA_METRICS, values, strict=True))
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        sides = [side.scores for side in (self.hits, self.misses) if len(side.scores)]
+        return min(float(side[0]) for side in sides), max(float(side[-1]) for side in sides)
+
+    @cached_property
+    def thresholds(self) -> Array:
+        """Every distinct score, falling."""
+        # A stable sort merges the two sorted runs in one pass.
+        rising = np.sort(np.concatenate([self.hits.scores, self.misses.scores]), kind="stable")
+        is_new = np.ones(len(rising), bool)
+        np.not_equal(rising[1:], rising[:-1], out=is_new[1:])
+        return read_only(rising[is_new][::-1])
+
+    def counts(self, threshold: ArrayLike) -> tuple[Array, Array]:
+        """The hits and the misses at a threshold, or at each of an array of them."""
+        own = in_own_type(threshold, self.own_type)
+        return self.hits.reaching(own), self.misses.reaching(own)
+
+    @cached_property
+    def curve_counts(self) -> tuple[Array, Array]:
+        hits, misses = self.counts(self.thresholds[::-1])
+        return hits[::-1], misses[::-1]
+
+    def at(self, threshold: ArrayLike) -> Confusion:
+        hits, misses = self.counts(threshold)
+        rejected = self.misses.total - misses if self.has_negatives else None
+        return Confusion(tp=hits, fp=misses, fn=self.positives - hits, tn=rejected, threshold=threshold)
+
+    @cached_property
+    def roc(self) -> RocCurve:
+        hits, misses = self.curve_counts
+        thresholds = np.concatenate([np.array([np.inf], np.float32), self.thresholds])
+        fpr, tpr = ratio(np.append(0, misses), self.misses.total), ratio(np.append(0, hits), self.positives)
+        return RocCurve(read_only(fpr), read_only(tpr), read_only(thresholds))
+
+    @cached_property
+    def pr(self) -> PrCurve:
+        return pr_curve(*self.curve_counts, self.positives, self.thresholds)
+
+
+def pr_curve(hits: Array, misses: Array, positives: float, thresholds: Array) -> PrCurve:
+    precision, recall = ratio(hits, hits + misses), ratio(hits, positives)
+    return PrCurve(read_only(precision), read_only(recall), read_only(thresholds))

@@ -1,0 +1,225 @@
+"""What the results of all four tasks have in common."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any, ClassVar, Literal, TypeVar
+
+import numpy as np
+
+from hitmiss._version import __version__
+from hitmiss.core.arrays import Array, ArrayLike
+from hitmiss.core.confusion import Confusion
+from hitmiss.core.curves import PrCurve, RocCurve
+from hitmiss.core.errors import InputError
+from hitmiss.core.findings import Finding
+from hitmiss.core.matrix import MOST_CLASSES_EXPORTED, ConfusionMatrix, matrix_section
+from hitmiss.core.metrics import describe
+from hitmiss.core.ranking import Ranking
+from hitmiss.core.summary import Printed, Section, metric_section
+from hitmiss.core.wording import listing, printable, quoted
+
+JSON_FORMAT = 1
+Entry = TypeVar("Entry")
+
+
+class ByClass(dict[str, Entry]):
+    """Keyed by class name. A class named by a number is found by that number too."""
+
+    def __missing__(self, key: object) -> Entry:
+        if not isinstance(key, str) and str(key) in self:
+            return self[str(key)]
+        raise KeyError(f"There is no class {quoted(key)}. The classes are {listing(self)}.")
+
+
+class Result(Printed, ABC):
+    """An immutable evaluation. Each key of `metrics` is an attribute too."""
+
+    task: ClassVar[str]
+    threshold: Any
+    # Known from the start, and holding every finding that puts the number in doubt.
+    _input_findings: tuple[Finding, ...]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """A flat dict of floats; NaN where a value is undefined."""
+        return dict(self._metrics)
+
+    @property
+    def classes(self) -> "ByClass[ClassResult]":
+        return ByClass(self._classes)
+
+    @property
+    def chance(self) -> dict[str, float]:
+        """What a model that has learnt nothing scores, for the metrics that have such a level."""
+        return {}
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Warnings first, then notes."""
+        found = [*self._input_findings, *self._explanations()]
+        if len(self._names) > MOST_CLASSES_EXPORTED and self._has_matrix:
+            message = f"With over {MOST_CLASSES_EXPORTED:,} classes, the JSON and summary omit the confusion matrix."
+            found.append(Finding("matrix-left-out", message))
+        return sorted(found, key=lambda finding: finding.severity != "warning")
+
+    @property
+    def signature(self) -> str:
+        """One line with the version and every setting that affects the numbers."""
+        settings = {"hitmiss": __version__, "task": self.task, **self._settings()}
+        return "|".join(f"{name}:{printable(value)}" for name, value in settings.items())
+
+    @property
+    def confusion(self) -> ConfusionMatrix | None:
+        """None where there is no threshold, and for multilabel results."""
+        return self._matrix() if self._has_matrix else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints: plain values, with None for an undefined one."""
+        matrix = self._exported_matrix()
+        return {
+            "format": JSON_FORMAT,
+            "task": self.task,
+            "signature": self.signature,
+            "threshold": plain(self.threshold),
+            "metrics": plain_metrics(self._metrics),
+            "chance": plain(self.chance),
+            "classes": {name: plain_metrics(values) for name, values in self._classes.items()},
+            "confusion": matrix and matrix.to_dict(),
+            "findings": [finding.to_dict() for finding in self.findings],
+        }
+
+    def __getattr__(self, name: str) -> float:
+        if not name.startswith("_") and not hasattr(type(self), name) and name in self._metrics:
+            return self._metrics[name]
+        raise AttributeError(f"A {self.task} result has no {name!r}.")
+
+    def _exported_matrix(self) -> ConfusionMatrix | None:
+        return self.confusion if len(self._names) <= MOST_CLASSES_EXPORTED else None
+
+    @cached_property
+    def _metrics(self) -> dict[str, float]:
+        return {key: float(value) for key, value in self._compute_metrics().items()}
+
+    @cached_property
+    def _classes(self) -> dict[str, "ClassResult"]:
+        columns = {key: values.tolist() for key, values in self._class_columns().items()}
+        return {
+            name: ClassResult(self, index, {key: values[index] for key, values in columns.items()})
+            for index, name in enumerate(self._names)
+        }
+
+    def _tables(self, normalize: Literal["row", "column"] | None = None) -> list[Section]:
+        matrix = self._exported_matrix()
+        return [*self._metric_tables(), *([matrix_section(matrix, normalize)] if matrix else [])]
+
+    def _sections(self) -> list[Section]:
+        notes = [Section("" if place else "Findings", note=str(item)) for place, item in enumerate(self.findings)]
+        return [*self._tables(), *notes]
+
+    def _class_pr(self, index: int) -> PrCurve:
+        return self._class_ranking(index).pr
+
+    @property
+    @abstractmethod
+    def _names(self) -> tuple[str, ...]: ...
+
+    @property
+    @abstractmethod
+    def _has_matrix(self) -> bool: ...
+
+    @abstractmethod
+    def _matrix(self) -> ConfusionMatrix: ...
+
+    @abstractmethod
+    def _compute_metrics(self) -> dict[str, float]: ...
+
+    @abstractmethod
+    def _class_columns(self) -> dict[str, Array]:
+        """For each per-class metric, its values in the order of `_names`."""
+
+    @abstractmethod
+    def _class_ranking(self, index: int) -> Ranking: ...
+
+    @abstractmethod
+    def _explanations(self) -> list[Finding]:
+        """Why a value is undefined, or flatters."""
+
+    @abstractmethod
+    def _settings(self) -> dict[str, object]: ...
+
+    @abstractmethod
+    def _metric_tables(self) -> list[Section]: ...
+
+
+class ClassResult(Printed, Mapping[str, float]):
+    """One class's metrics, by key or as attributes, and its curves against all other classes."""
+
+    def __init__(self, result: Result, index: int, values: dict[str, float]) -> None:
+        self._result, self._index, self._values = result, index, values
+
+    @property
+    def name(self) -> str:
+        return self._result._names[self._index]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return dict(self._values)
+
+    @property
+    def pr(self) -> PrCurve:
+        return self._result._class_pr(self._index)
+
+    @property
+    def roc(self) -> RocCurve:
+        ranking = self._result._class_ranking(self._index)
+        if not ranking.has_negatives:
+            raise InputError("A detector has no true negatives, and so no ROC curve. Use `pr`.")
+        return ranking.roc
+
+    @property
+    def thresholds(self) -> Array:
+        """Every distinct score, falling."""
+        return self._result._class_ranking(self._index).thresholds
+
+    def at(self, threshold: ArrayLike) -> Confusion:
+        """This class's counts at a threshold, or at each of an array of them."""
+        return self._result._class_ranking(self._index).at(threshold)
+
+    def __getitem__(self, key: str) -> float:
+        return self._values[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __getattr__(self, name: str) -> float:
+        if not name.startswith("_") and name in self._values:
+            return self._values[name]
+        raise AttributeError(f"A class's result has no {name!r}.")
+
+    def _sections(self) -> list[Section]:
+        return [metric_section(f"Class {quoted(self.name)}", self._values, list(self._values), {})]
+
+
+def plain(value: Any) -> Any:
+    """`value` in JSON's own types. NaN becomes None, and an infinity the text that `float` reads."""
+    if isinstance(value, Mapping):
+        return {key: plain(entry) for key, entry in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [plain(entry) for entry in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value
+
+
+def plain_metrics(metrics: Mapping[str, float]) -> dict[str, Any]:
+    return {
+        key: int(value) if float(value).is_integer() and describe(key).is_count else plain(value)
+        for key, value in metrics.items()
+    }

@@ -1,0 +1,46 @@
+"""Spreads native calls, which release the GIL, over the CPUs that the process may use."""
+
+import os
+from collections.abc import Callable, Generator, Sequence
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+# Below this many rows, starting a thread costs more than it saves.
+WORTH_SHARING = 50_000
+
+
+def thread_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_order(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Generator[Outcome, None, None]:
+    """Yields `work(item)` for each item. No thread outlives the call, so forking stays safe."""
+    threads = min(thread_count(), len(items))
+    if threads <= 1:
+        yield from map(work, items)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(work, items)
+
+
+def each(work: Callable[[Item], Outcome], items: Sequence[Item], rows: int) -> list[Outcome]:
+    """`work(item)` for each item, on threads if the `rows` involved are worth it."""
+    return list(in_order(work, items) if rows >= WORTH_SHARING else map(work, items))
+
+
+def over_groups(work: Callable[[int, int], object], starts: NDArray[np.int64]) -> None:
+    """Calls `work(first, last)` on runs of groups that hold about equally many rows."""
+    rows, groups = int(starts[-1]), len(starts) - 1
+    if rows < WORTH_SHARING:
+        work(0, groups)
+        return
+    cuts = np.searchsorted(starts, np.linspace(0, rows, 4 * thread_count() + 1)[1:-1])
+    each(lambda run: work(*run), list(pairwise(sorted({0, *cuts.tolist(), groups}))), rows)

@@ -1,0 +1,56 @@
+"""Thresholds as the caller gives them: one, or one for each class."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from hitmiss.core.arrays import Array, ArrayLike, to_numpy
+from hitmiss.core.errors import InputError
+from hitmiss.core.wording import counted, exact, listing, quoted
+
+Threshold: TypeAlias = float | tuple[float, ...]
+
+
+def in_own_type(thresholds: ArrayLike, own_type: str) -> Array:
+    """Rounds thresholds as the scores were rounded, so that a float32 score of 0.7 reaches 0.7."""
+    given = np.asarray(thresholds)
+    if given.dtype.kind not in "iuf" or np.isnan(given).any():
+        raise InputError(f"A threshold must be a number, not {quoted(thresholds)}.")
+    if own_type == "float64":
+        return given
+    with np.errstate(over="ignore"):
+        if own_type != "bfloat16":
+            return given.astype(own_type).astype(np.float32)
+        bits = given.astype(np.float32).view(np.uint32)
+        nearest_even = (bits + np.uint32(0x7FFF) + (bits >> 16 & 1)) & np.uint32(0xFFFF0000)
+        return np.asarray(nearest_even, np.uint32).view(np.float32)
+
+
+def one_threshold(threshold: ArrayLike) -> float:
+    given = in_own_type(to_numpy(threshold, "threshold"), "float64")
+    if given.size != 1:
+        raise InputError(f"Expected one threshold, but got {given.size}.")
+    return float(given.item())
+
+
+def check_class_thresholds(threshold: ArrayLike, classes: Sequence[str]) -> Threshold:
+    """Takes a number, a number for each class in order, or a mapping from class to number."""
+    if isinstance(threshold, Mapping):
+        by_name = {str(name): value for name, value in threshold.items()}
+        if unmatched := sorted(by_name.keys() ^ set(classes)):
+            raise InputError(f"The thresholds must name every class and no other; check {listing(unmatched)}.")
+        threshold = [by_name[name] for name in classes]
+    given = in_own_type(to_numpy(threshold, "threshold"), "float64")
+    if given.ndim == 0:
+        return float(given)
+    if given.shape != (len(classes),):
+        raise InputError(
+            f"Got {counted(given.size, 'threshold')} for {counted(len(classes), 'class')} ({listing(classes)}). "
+            "Give one, or one for each."
+        )
+    return tuple(map(float, given))
+
+
+def threshold_text(threshold: Threshold | None) -> str:
+    return "none" if threshold is None else ",".join(map(exact, np.ravel(threshold).tolist()))

@@ -1,0 +1,1 @@
+"""Object detection: boxes, protocols, matching and the result."""

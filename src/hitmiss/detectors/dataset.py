@@ -1,0 +1,126 @@
+"""Checked truth and predictions, in columns, over one list of images and one of classes."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hitmiss import _native
+from hitmiss.core import threads
+from hitmiss.core.arrays import Floats, Rows
+from hitmiss.core.keys import Key
+from hitmiss.core.sorting import Groups, group_rows
+from hitmiss.detectors.boxes import Boxes
+
+# Bits of `Objects.flags`; mirrored in native/coco_records.hpp.
+CROWD, DIFFICULT, IGNORE = 1, 2, 4
+
+
+class Images(NamedTuple):
+    ids: Sequence[Key]  # the file stem where there is no id
+    names: Sequence[str | None]
+    sizes: Floats  # width and height; NaN where unknown
+    fields: Sequence[Mapping[str, object]]
+    files: Sequence[str | None]  # where the picture is on disk
+
+    @staticmethod
+    def of(
+        ids: Sequence[Key],
+        names: Sequence[str | None] | None = None,
+        sizes: Sequence[tuple[float, float]] | Floats | None = None,
+        fields: Sequence[Mapping[str, object]] | None = None,
+        files: Sequence[str | None] | None = None,
+    ) -> "Images":
+        known = np.full((len(ids), 2), np.nan) if sizes is None else np.array(sizes, np.float64).reshape(-1, 2)
+        known[~((known > 0) & (known < np.inf)).all(axis=1)] = np.nan
+        return Images(ids, names or [None] * len(ids), known, fields or [{}] * len(ids), files or [None] * len(ids))
+
+    def take(self, places: list[int]) -> "Images":
+        return Images(
+            [self.ids[place] for place in places],
+            [self.names[place] for place in places],
+            self.sizes[places],
+            [self.fields[place] for place in places],
+            [self.files[place] for place in places],
+        )
+
+    def plus(self, more: "Images") -> "Images":
+        return Images(
+            [*self.ids, *more.ids],
+            [*self.names, *more.names],
+            np.vstack([self.sizes, more.sizes]),
+            [*self.fields, *more.fields],
+            [*self.files, *more.files],
+        )
+
+    def title(self, place: int) -> Key:
+        return self.names[place] or self.ids[place]
+
+
+class Objects(NamedTuple):
+    image: Rows
+    label: Rows
+    boxes: Boxes
+    areas: Floats
+    flags: NDArray[np.uint8]
+
+
+class Predictions(NamedTuple):
+    image: Rows
+    label: Rows
+    boxes: Boxes
+    scores: Floats
+    score_type: str
+
+
+class Dataset:
+    """`images` are in the order that decides tied scores. Without `in_pixels`, areas mean nothing."""
+
+    def __init__(
+        self, images: Images, classes: tuple[str, ...], objects: Objects, predictions: Predictions, in_pixels: bool
+    ) -> None:
+        self.images, self.classes, self.in_pixels = images, classes, in_pixels
+        self.objects, self.predictions = objects, predictions
+
+    @property
+    def image_count(self) -> int:
+        return len(self.images.ids)
+
+    @cached_property
+    def objects_by_image(self) -> Groups:
+        return group_rows(self.objects.image, self.image_count)
+
+    @cached_property
+    def predictions_by_image(self) -> Groups:
+        return group_rows(self.predictions.image, self.image_count)
+
+    @cached_property
+    def ranked(self) -> tuple[Groups, NDArray[np.uint8]]:
+        """Each class's predictions in falling score, and which of them equal the one before."""
+        by_class = group_rows(self.predictions.label, len(self.classes), self.predictions_by_image.rows)
+        tied, scores = np.empty(len(by_class.rows), np.uint8), self.predictions.scores
+        threads.over_groups(lambda first, last: _native.rank_groups(*by_class, first, last, scores, tied), by_class.starts)
+        return by_class, tied
+
+
+class Pairs(NamedTuple):
+    """Overlapping boxes: a row of the first side, a row of the second, and their IoU."""
+
+    first: Rows
+    second: Rows
+    iou: Floats
+
+
+def overlapping(
+    first: Objects | Predictions,
+    second: Objects | Predictions,
+    image_count: int,
+    least: float,
+    rows: tuple[Rows | None, Rows | None] = (None, None),
+    padding: float = 0,
+) -> Pairs:
+    """Every pair in one image with an IoU of `least` or more, whatever the classes; among `rows`, if given."""
+    groups = [group_rows(side.image, image_count, chosen) for side, chosen in zip((first, second), rows, strict=True)]
+    return Pairs(*_native.overlapping_pairs(first.boxes, groups[0], second.boxes, groups[1], padding, least))

@@ -1,0 +1,105 @@
+"""Matches predictions to objects under a protocol's rules."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hitmiss import _native
+from hitmiss.core import threads
+from hitmiss.core.arrays import Floats, Longs, Mask, Rows
+from hitmiss.detectors.dataset import CROWD, DIFFICULT, Dataset
+from hitmiss.detectors.protocols import SIZE_RANGES, Protocol
+
+# An object's role in matching; mirrored in native/matching.hpp.
+_UNCOUNTED, _REUSABLE, _REGION = 1, 2, 4
+_LANES_PER_WORD = 64
+# Rounding can leave the IoU of a box with itself just under 1.
+_HIGHEST_THRESHOLD = 1 - 1e-10
+_ANY_SIZE = (-math.inf, math.inf)
+
+
+class Lanes(NamedTuple):
+    """The outcomes for as many IoU thresholds as fit in a word; see native/matching.hpp."""
+
+    threshold_count: int
+    claims: NDArray[np.uint64]  # for each prediction: where it hit, and where it was excused
+
+
+class Matches(NamedTuple):
+    """Arrays lie beside the data set's predictions. Those over the cap are matched too, after all others."""
+
+    lanes: list[Lanes]
+    outside: NDArray[np.uint8]
+    ranks: Rows
+    to_find: Mask  # [size range, object]
+    partners: Rows
+    overlaps: Floats
+
+    def positives(self, labels: Rows, class_count: int) -> Longs:
+        """[class, size range]"""
+        return np.stack([np.bincount(labels[counted], minlength=class_count) for counted in self.to_find], axis=1)
+
+
+class Outcomes(NamedTuple):
+    """The matching at one IoU threshold, for objects of any size."""
+
+    hit: Mask
+    counted: Mask  # neither excused nor over the cap
+    within_cap: Mask
+    partners: Rows  # the object that each prediction took, or -1
+    overlaps: Floats
+    to_find: Mask  # beside the objects
+
+
+def _roles(flags: NDArray[np.uint8], protocol: Protocol) -> NDArray[np.uint8]:
+    excusing = _UNCOUNTED | _REUSABLE
+    roles = np.zeros(len(flags), np.uint8)
+    if protocol.difficult == "excuse":
+        roles[flags & DIFFICULT > 0] = excusing
+    roles[flags & CROWD > 0] = excusing | (_REGION if protocol.crowds == "region" else 0)
+    return roles
+
+
+def match(dataset: Dataset, protocol: Protocol, with_partners: bool = False) -> Matches:
+    objects, predictions = dataset.objects, dataset.predictions
+    by_size = protocol.size_ranges and dataset.in_pixels
+    ranges = np.array([_ANY_SIZE, *(SIZE_RANGES.values() if by_size else ())])
+    roles, count = _roles(objects.flags, protocol), len(predictions.scores)
+    in_range = (objects.areas >= ranges[:, :1]) & (objects.areas <= ranges[:, 1:])
+    matches = Matches(
+        lanes=[],
+        outside=np.empty(count, np.uint8),
+        ranks=np.empty(count, np.int32),
+        to_find=in_range & (roles & _UNCOUNTED == 0),
+        partners=np.empty(count if with_partners else 0, np.int32),
+        overlaps=np.empty(count if with_partners else 0),
+    )
+    objects_by_image, predictions_by_image = dataset.objects_by_image, dataset.predictions_by_image
+
+    def match_at(thresholds: Sequence[float]) -> Lanes:
+        claims = np.empty((count, 2), np.uint64)
+        inputs = (
+            *(objects.boxes, objects_by_image, objects.label, objects.areas, roles),
+            *(predictions.boxes, predictions_by_image, predictions.label, predictions.scores),
+            *(len(dataset.classes), np.minimum(thresholds, _HIGHEST_THRESHOLD), ranges),
+            *(float(protocol.inclusive_pixels), protocol.try_next),
+            *(protocol.equal_iou == "last", protocol.cap_per == "class"),
+        )
+        outputs = (claims, matches.outside, matches.ranks, matches.partners, matches.overlaps)
+        threads.over_groups(lambda first, last: _native.match(*inputs, *outputs, first, last), predictions_by_image.starts)
+        return Lanes(len(thresholds), claims)
+
+    step = _LANES_PER_WORD // len(ranges)
+    matches.lanes.extend(match_at(protocol.iou[first : first + step]) for first in range(0, len(protocol.iou), step))
+    return matches
+
+
+def match_at_one_iou(dataset: Dataset, protocol: Protocol, iou: float) -> Outcomes:
+    matches = match(dataset, protocol._replace(iou=(iou,), size_ranges=False), with_partners=True)
+    hit, excused = (matches.lanes[0].claims > 0).T
+    within_cap = matches.ranks < protocol.cap
+    partners = np.where(within_cap, matches.partners, np.int32(-1))
+    return Outcomes(hit & within_cap, within_cap & ~excused, within_cap, partners, matches.overlaps, matches.to_find[0])
