@@ -24,6 +24,12 @@ def check_interpolation(name: str) -> str:
     return name
 
 
+def check_max_fpr(max_fpr: float) -> float:
+    if not 0 < max_fpr <= 1:
+        raise InputError(f"The highest false positive rate must be above 0 and at most 1, not {max_fpr}.")
+    return max_fpr
+
+
 class RocCurve(NamedTuple):
     """A point for every threshold, from (0, 0) at +inf down to the lowest score."""
 
@@ -33,8 +39,7 @@ class RocCurve(NamedTuple):
 
     def partial_area(self, max_fpr: float, corrected: bool = False) -> float:
         """The area up to `max_fpr`; `corrected` applies McClish's scale, on which chance is 0.5."""
-        if not 0 < max_fpr <= 1:
-            raise InputError(f"The highest false positive rate must be above 0 and at most 1, not {max_fpr}.")
+        check_max_fpr(max_fpr)
         if np.isnan(self.fpr[0] + self.tpr[0]):
             return float("nan")
         stop = int(np.searchsorted(self.fpr, max_fpr))

@@ -24,6 +24,17 @@ class Keyed(NamedTuple):
     def first_row(self, code: int) -> int:
         return int((self.codes == code).argmax())
 
+    def first_rows(self) -> Array:
+        """Where each value first occurs."""
+        rows = np.empty(len(self.values), np.int64)
+        rows[self.codes[::-1]] = np.arange(len(self.codes) - 1, -1, -1)
+        return rows
+
+    def take(self, rows: Array) -> "Keyed":
+        """Values that no longer occur are dropped."""
+        kept = key_integers(self.codes[rows])
+        return Keyed(kept.codes, [self.values[int(code)] for code in kept.values])
+
 
 def canonical(value: object) -> Key:
     """One spelling for what is one id: 7, 7.0 and "7" are the same, and "007" is another."""
@@ -72,7 +83,10 @@ def merged(keyed: Keyed) -> Keyed:
 
 
 def check_keys(column: Column, noun: str = "label") -> Keyed:
-    keyed = column.values if isinstance(column.values, Keyed) else _key_array(column, shaped(column, 1))
+    try:
+        keyed = column.values if isinstance(column.values, Keyed) else key_array(shaped(column, 1))
+    except TypeError:
+        raise InputError(f"{column.name}: expected one number or text per row, but got collections.") from None
     blanks = [code for code, value in enumerate(keyed.values) if isinstance(value, str) and not value.strip()]
     if blanks:
         missing = np.isin(keyed.codes, blanks)
@@ -83,7 +97,7 @@ def check_keys(column: Column, noun: str = "label") -> Keyed:
     return keyed
 
 
-def _key_array(column: Column, array: Array) -> Keyed:
+def key_array(array: Array) -> Keyed:
     if array.dtype.kind in "biuf" and array.size:
         low, high = array.min(), array.max()
         # Two labels are the common case, and need only a byte for each row.
@@ -97,7 +111,4 @@ def _key_array(column: Column, array: Array) -> Keyed:
             return key_integers(array)
         distinct, codes = np.unique(array, return_inverse=True)
         return Keyed(codes, ["" if value != value else canonical(value) for value in distinct.tolist()])
-    try:
-        return key_objects(array.tolist())
-    except TypeError:
-        raise InputError(f"{column.name}: expected one number or text per row, but got collections.") from None
+    return key_objects(array.tolist())

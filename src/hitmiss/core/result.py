@@ -2,9 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 
@@ -89,6 +90,12 @@ class Result(Printed, ABC):
             "confusion": matrix and matrix.to_dict(),
             "findings": [finding.to_dict() for finding in self.findings],
         }
+
+    def _with(self, findings: Iterable[Finding] = (), **changes: Any) -> Self:
+        """A copy with more findings, and with other values in some fields."""
+        fields: Any = self
+        copy: Self = replace(fields, _input_findings=(*self._input_findings, *findings), **changes)
+        return copy
 
     def __getattr__(self, name: str) -> float:
         if not name.startswith("_") and not hasattr(type(self), name) and name in self._metrics:

@@ -19,6 +19,7 @@ class Section(NamedTuple):
     align: str = "<"  # of the first columns; the others are aligned right
     note: str = ""
     keys: Sequence[str] = ()  # the metric that each row shows, if rows are metrics
+    apart: bool = False  # set off from the section before, even without a title
 
 
 class Printed:
@@ -50,9 +51,7 @@ def metric_section(
     return Section(title, (), rows, "<><", keys=keys)
 
 
-def class_section(
-    classes: Mapping[str, Mapping[str, float]], columns: Mapping[str, str], weakest_by: str
-) -> Section:
+def class_section(classes: Mapping[str, Mapping[str, float]], columns: Mapping[str, str], weakest_by: str) -> Section:
     """A row for each class, or for the weakest of very many. `columns` maps keys to headings."""
     names, title, note = list(classes), "Classes", ""
     if len(names) > _MOST_CLASSES_LISTED:
@@ -86,7 +85,7 @@ def _shortened(text: str) -> str:
 
 def lines(sections: Sequence[Section]) -> Iterator[tuple[str, Literal["title", "header", "row", "note"]]]:
     for place, section in enumerate(sections):
-        if place and section.title:
+        if place and (section.title or section.apart):
             yield "", "row"
         if section.title:
             yield section.title, "title"

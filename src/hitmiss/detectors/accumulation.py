@@ -85,5 +85,7 @@ def accumulate(
         threads.over_groups(lambda first, last: _native.accumulate(*inputs, *outputs, first, last), by_class.starts)
         return outputs
 
-    ap, found, bounds = (np.concatenate(parts, axis=2) for parts in zip(*map(accumulate_lanes, matches.lanes), strict=True))
+    ap, found, bounds = (
+        np.concatenate(parts, axis=2) for parts in zip(*map(accumulate_lanes, matches.lanes), strict=True)
+    )
     return Totals(positives, ap, ratio(found, positives[:, :, None, None]), bounds)

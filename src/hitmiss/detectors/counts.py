@@ -77,7 +77,12 @@ class Decisions:
     def confusion(self) -> "DetectionConfusion":
         each = self.per_class
         return DetectionConfusion(
-            tp=each.tp.sum(), fp=each.fp.sum(), fn=each.fn.sum(), threshold=self.threshold, iou=self.iou, _decisions=self
+            tp=each.tp.sum(),
+            fp=each.fp.sum(),
+            fn=each.fn.sum(),
+            threshold=self.threshold,
+            iou=self.iou,
+            _decisions=self,
         )
 
     @property

@@ -76,12 +76,23 @@ class Predictions(NamedTuple):
 
 
 class Dataset:
-    """`images` are in the order that decides tied scores. Without `in_pixels`, areas mean nothing."""
+    """`images` are in the order that decides tied scores.
+
+    Boxes stay fractions on an image of unknown size. Areas need every box `in_pixels`; adding a pixel to each
+    side needs only `pairs_in_pixels`, on the images that have both objects and predictions.
+    """
 
     def __init__(
-        self, images: Images, classes: tuple[str, ...], objects: Objects, predictions: Predictions, in_pixels: bool
+        self,
+        images: Images,
+        classes: tuple[str, ...],
+        objects: Objects,
+        predictions: Predictions,
+        in_pixels: bool,
+        pairs_in_pixels: bool,
     ) -> None:
-        self.images, self.classes, self.in_pixels = images, classes, in_pixels
+        self.images, self.classes = images, classes
+        self.in_pixels, self.pairs_in_pixels = in_pixels, pairs_in_pixels
         self.objects, self.predictions = objects, predictions
 
     @property
@@ -101,7 +112,9 @@ class Dataset:
         """Each class's predictions in falling score, and which of them equal the one before."""
         by_class = group_rows(self.predictions.label, len(self.classes), self.predictions_by_image.rows)
         tied, scores = np.empty(len(by_class.rows), np.uint8), self.predictions.scores
-        threads.over_groups(lambda first, last: _native.rank_groups(*by_class, first, last, scores, tied), by_class.starts)
+        threads.over_groups(
+            lambda first, last: _native.rank_groups(*by_class, first, last, scores, tied), by_class.starts
+        )
         return by_class, tied
 
 
@@ -113,14 +126,24 @@ class Pairs(NamedTuple):
     iou: Floats
 
 
+def overlapping_boxes(
+    first: tuple[Boxes, Rows], second: tuple[Boxes, Rows], image_count: int, least: float, padding: float = 0
+) -> Pairs:
+    """Every pair in one image with an IoU of `least` or more. Each side is its boxes and their images."""
+    own, theirs = (group_rows(image, image_count) for _, image in (first, second))
+    return Pairs(*_native.overlapping_pairs(first[0], own, second[0], theirs, padding, least))
+
+
 def overlapping(
     first: Objects | Predictions,
     second: Objects | Predictions,
     image_count: int,
     least: float,
-    rows: tuple[Rows | None, Rows | None] = (None, None),
+    rows: tuple[Rows, Rows],
     padding: float = 0,
 ) -> Pairs:
-    """Every pair in one image with an IoU of `least` or more, whatever the classes; among `rows`, if given."""
-    groups = [group_rows(side.image, image_count, chosen) for side, chosen in zip((first, second), rows, strict=True)]
-    return Pairs(*_native.overlapping_pairs(first.boxes, groups[0], second.boxes, groups[1], padding, least))
+    """The same among some `rows` of each side, whatever their classes."""
+    own, theirs = (
+        group_rows(side.image, image_count, chosen) for side, chosen in zip((first, second), rows, strict=True)
+    )
+    return Pairs(*_native.overlapping_pairs(first.boxes, own, second.boxes, theirs, padding, least))

@@ -89,7 +89,9 @@ def match(dataset: Dataset, protocol: Protocol, with_partners: bool = False) -> 
             *(protocol.equal_iou == "last", protocol.cap_per == "class"),
         )
         outputs = (claims, matches.outside, matches.ranks, matches.partners, matches.overlaps)
-        threads.over_groups(lambda first, last: _native.match(*inputs, *outputs, first, last), predictions_by_image.starts)
+        threads.over_groups(
+            lambda first, last: _native.match(*inputs, *outputs, first, last), predictions_by_image.starts
+        )
         return Lanes(len(thresholds), claims)
 
     step = _LANES_PER_WORD // len(ranges)

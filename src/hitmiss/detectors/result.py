@@ -1,7 +1,7 @@
 """A detector's result."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
@@ -186,7 +186,7 @@ class DetectionResult(Result):
 
 
 def evaluate_dataset(dataset: Dataset, protocol: Protocol) -> DetectionResult:
-    if protocol.inclusive_pixels and not dataset.in_pixels:
+    if protocol.inclusive_pixels and not dataset.pairs_in_pixels:
         raise InputError(
             f"The protocol {protocol.name} adds a pixel to each side of a box, but the boxes are fractions of images "
             f"whose sizes are not all known. Give {option('images')} or {option('image_size')}."
@@ -199,5 +199,8 @@ def evaluate_dataset(dataset: Dataset, protocol: Protocol) -> DetectionResult:
 
 def with_caveats(result: DetectionResult) -> DetectionResult:
     dataset, protocol, totals = result._dataset, result._protocol, result._totals
-    found = (*caveats.doubts(dataset, protocol, result._matches, totals), *caveats.explanations(dataset, protocol, totals))
-    return replace(result, _input_findings=(*result._input_findings, *found))
+    found = (
+        *caveats.doubts(dataset, protocol, result._matches, totals),
+        *caveats.explanations(dataset, protocol, totals),
+    )
+    return result._with(found)

@@ -1,0 +1,3 @@
+from hitmiss.cli.app import main
+
+main()

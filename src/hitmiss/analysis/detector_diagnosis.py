@@ -1,0 +1,126 @@
+"""Signs that a detector's input is not what its maker meant. Each check is a glance or works on a sample."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hitmiss.core.arrays import Floats, Mask, Rows
+from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.wording import counted, listing
+from hitmiss.detectors.accumulation import accumulate, mean_of_defined
+from hitmiss.detectors.boxes import Boxes
+from hitmiss.detectors.dataset import Dataset, Objects, Predictions, overlapping_boxes
+from hitmiss.detectors.result import DetectionResult
+from hitmiss.readers.detection.evidence import spread
+
+_USUAL_CUT = 0.25
+_ENOUGH_SCORES = 20
+_MOST_BOXES_CHECKED = 2_000
+_NMS_IMAGES, _NMS_BOXES = 16, 50
+# Above the IoU at which any common NMS suppresses a box.
+_NEAR_COPY = 0.8
+
+
+def score_findings(scores: Floats, everything_found: bool) -> Iterator[Finding]:
+    if not len(scores) or ((lowest := float(scores.min())) not in (0, 1) and lowest < _USUAL_CUT):
+        return
+    say = doubt if len(scores) >= _ENOUGH_SCORES and not everything_found else Finding
+    if lowest in (0, 1) and len(scores) > 1 and ((scores[:64] == 0) | (scores[:64] == 1)).all():
+        if ((scores == 0) | (scores == 1)).all():
+            yield say(
+                "scores-binary", "The scores are only 0 and 1, so AP has no ranking to judge. Save the confidences."
+            )
+    if lowest >= _USUAL_CUT and scores.max() <= 1:
+        yield say(
+            "scores-cut",
+            f"The lowest score is {lowest:.4g}, so weaker predictions seem to have been cut, and AP is understated. "
+            "Save predictions down to a score of about 0.001.",
+        )
+
+
+def duplicates(objects: Objects) -> Rows:
+    """The objects that repeat an earlier one's image, class and box."""
+    numbers = objects.boxes.values.view(np.uint64)
+    hashes = objects.image.astype(np.uint64) << np.uint64(32) | objects.label.astype(np.uint64)
+    for column in numbers.T:
+        hashes = (hashes ^ column ^ hashes >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15)
+    ordered = np.sort(hashes)
+    suspects = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
+    rows = np.column_stack([objects.image[suspects], objects.label[suspects], objects.boxes.values[suspects]])
+    is_first = np.zeros(len(suspects), bool)
+    is_first[np.unique(rows, axis=0, return_index=True)[1] if len(rows) else []] = True
+    return suspects[~is_first].astype(np.int32)
+
+
+def duplicate_findings(count: int, first: str) -> Iterator[Finding]:
+    if count:
+        yield doubt(
+            "duplicate-truth",
+            f"The truth repeats {counted(count, 'box')} exactly (first at {first}). One prediction finds only one of "
+            "each pair, so the other counts as missed. Remove the repeats.",
+        )
+
+
+def _outside(boxes: Boxes, sizes: Floats) -> Mask:
+    corners = boxes.xyxy()
+    beyond: Mask = (corners[:, 0] > sizes[:, 0]) | (corners[:, 1] > sizes[:, 1])
+    return beyond | (corners[:, 2] < 0) | (corners[:, 3] < 0)
+
+
+def outside_findings(dataset: Dataset) -> Iterator[Finding]:
+    sizes = dataset.images.sizes
+    sides: dict[str, Objects | Predictions] = {"object": dataset.objects, "prediction": dataset.predictions}
+    for noun, side in sides.items():
+        sample = Boxes(spread(side.boxes.values, _MOST_BOXES_CHECKED), side.boxes.corners)
+        if not _outside(sample, sizes[spread(side.image, _MOST_BOXES_CHECKED)]).any():
+            continue
+        outside = _outside(side.boxes, sizes[side.image])
+        if noun == "object" or outside.mean() >= 0.01:
+            images = listing(map(dataset.images.title, dict.fromkeys(side.image[outside].tolist())), 3)
+            yield doubt(
+                "boxes-outside",
+                f"Of {counted(len(outside), noun)}, {outside.sum():,} lie wholly outside their image ({images}). "
+                "Were they made for a resized or rotated image, or are width and height swapped?",
+            )
+
+
+def coverage_findings(result: DetectionResult) -> Iterator[Finding]:
+    dataset = result._dataset
+    counts = np.diff(dataset.predictions_by_image.starts)
+    has_objects = np.diff(dataset.objects_by_image.starts) > 0
+    none, one, total = (int(np.count_nonzero(has_objects & which)) for which in (counts == 0, counts == 1, True))
+    # A timid model leaves images empty too, but then leaves about as many with a single prediction.
+    if none < 5 or none == total or not (none >= 0.5 * total or (none >= 0.1 * total and none > 2 * one)):
+        return
+    matches, covered = result._matches, counts[dataset.objects.image] > 0
+    positives = matches._replace(to_find=matches.to_find & covered).positives(
+        dataset.objects.label, len(dataset.classes)
+    )
+    partial = mean_of_defined(accumulate(matches, dataset.ranked[0], positives, result._protocol).ap[:, 0].mean(axis=1))
+    examples = listing(map(dataset.images.title, np.flatnonzero(has_objects & (counts == 0)).tolist()), 3)
+    yield doubt(
+        "images-without-predictions",
+        f"{none:,} of the {total:,} images with objects have no prediction at all ({examples}), so their objects count "
+        f"as missed. Was the model run on another split, or a part of this one? On the other images mAP is {partial:.4f}.",
+    )
+
+
+def nms_findings(dataset: Dataset) -> Iterator[Finding]:
+    predictions, by_image = dataset.predictions, dataset.predictions_by_image
+    images = spread(np.flatnonzero(np.diff(by_image.starts) > 1), _NMS_IMAGES).tolist()
+    best = [
+        (rows := by_image.of(image))[np.argsort(-predictions.scores[rows], kind="stable")[:_NMS_BOXES]]
+        for image in images
+    ]
+    if sum(map(len, best)) < 10:
+        return
+    rows = np.concatenate(best)
+    side = (predictions.boxes.take(rows), np.repeat(np.arange(len(best), dtype=np.int32), list(map(len, best))))
+    higher, lower, _ = overlapping_boxes(side, side, len(best), _NEAR_COPY)
+    copies = lower[(higher < lower) & (predictions.label[rows[higher]] == predictions.label[rows[lower]])]
+    if (share := len(set(copies.tolist())) / len(rows)) >= 0.3:
+        yield doubt(
+            "no-nms",
+            f"In a sample, {share:.0%} of the predictions nearly repeat a stronger one of their class (IoU over {_NEAR_COPY}), "
+            "and each such copy counts as a false positive. Run non-maximum suppression (NMS) first.",
+        )

@@ -1,0 +1,68 @@
+"""The `hitmiss` command, and how it ends."""
+
+import io
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from hitmiss._version import __version__
+from hitmiss.cli.classification import classification
+from hitmiss.cli.detection import detection
+from hitmiss.core.errors import InputError, on_command_line
+from hitmiss.core.findings import FindingWarning
+from hitmiss.present.terminal import print_error
+
+_BAD_INPUT = 2
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command(no_args_is_help=True)(classification)
+app.command(no_args_is_help=True)(detection)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"hitmiss {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _hitmiss(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Evaluate classifiers and object detectors.
+
+    The exit status is 0 when done, 1 when a --require fails, and 2 for bad input or usage.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    token = on_command_line.set(True)
+    try:
+        # Findings are printed in full after the result.
+        with warnings.catch_warnings(action="ignore", category=FindingWarning):
+            app(arguments, prog_name="hitmiss")
+    except InputError as error:
+        print_error(str(error))
+        sys.exit(_BAD_INPUT)
+    except MemoryError:
+        print_error("The input does not fit in memory.")
+        sys.exit(_BAD_INPUT)
+    except OSError as error:
+        # What could not be written would fail once more when Python flushes it at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        print_error(f"{error.filename or 'The output'}: {error.strerror or error}.")
+        sys.exit(_BAD_INPUT)
+    finally:
+        on_command_line.reset(token)

@@ -1,0 +1,97 @@
+"""`hitmiss classification`"""
+
+import os
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from hitmiss.cli import options as shared
+from hitmiss.cli.options import INPUT, METRICS, flag
+from hitmiss.cli.output import show
+from hitmiss.core.errors import InputError, option
+from hitmiss.evaluate import classifiers
+from hitmiss.readers import files
+
+
+class Task(StrEnum):
+    binary = "binary"
+    multiclass = "multiclass"
+    multilabel = "multilabel"
+
+
+# The options that only some tasks take.
+_TASK_OPTIONS = {
+    "binary": ("threshold", "max_fpr"),
+    "multiclass": ("top_k", "one_vs_one"),
+    "multilabel": ("threshold",),
+}
+
+
+def classification(
+    tables: Annotated[
+        list[str],
+        typer.Argument(
+            help="CSV, TSV, Excel, Parquet, JSON Lines or NumPy files; - for standard input.", metavar="TABLE..."
+        ),
+    ],
+    truth: Annotated[
+        str | None, flag(INPUT, "The column of true labels; several for multilabel.", "COL[,COL...]")
+    ] = None,
+    score: Annotated[
+        str | None, flag(INPUT, "The column of scores, or one for each class. * matches any text.", "COL[,COL...]")
+    ] = None,
+    predicted: Annotated[str | None, flag(INPUT, "The column of predicted labels.", "COL[,COL...]")] = None,
+    positive: Annotated[str | None, flag(INPUT, "The positive label, unless the labels are 0 and 1.", "LABEL")] = None,
+    weight: Annotated[str | None, flag(INPUT, "The column of row weights.", "COL")] = None,
+    group: Annotated[
+        str | None, flag(INPUT, "The column that marks rows belonging together, such as a patient's.", "COL")
+    ] = None,
+    truth_file: Annotated[str | None, flag(INPUT, "A second table that holds the truth.", "FILE")] = None,
+    id_column: Annotated[
+        str | None, flag(INPUT, "The column that pairs the two tables; else rows pair by position.", "COL", "--id")
+    ] = None,
+    classes: Annotated[
+        str | None, flag(INPUT, "The class of each score column, or a file with one on each line.", "NAME,NAME...")
+    ] = None,
+    task: Annotated[Task | None, flag(INPUT, "By default this follows from the columns.")] = None,
+    sheet: Annotated[str | None, flag(INPUT, "The sheet of a workbook.", "NAME")] = None,
+    encoding: shared.Encoding = None,
+    beta: shared.Beta = None,
+    max_fpr: Annotated[
+        float | None, flag(METRICS, "Add the partial ROC AUC up to this false positive rate.", "RATE")
+    ] = None,
+    top_k: Annotated[str | None, flag(METRICS, "The k of top-k accuracy. Default: 2,3,5.", "K[,K...]")] = None,
+    one_vs_one: Annotated[bool, flag(METRICS, "Add the one-vs-one ROC AUC.", None, "--one-vs-one")] = False,
+    threshold: shared.Threshold = None,
+    as_json: shared.Json = False,
+    normalize: shared.Normalized = None,
+) -> None:
+    """Evaluate a binary, multiclass or multilabel classifier.
+
+    Columns with obvious names, such as y_true and score, need no option.
+    """
+    from hitmiss.readers.classification import Request, Source, load
+
+    names = None if classes is None else _class_names(classes, encoding)
+    request = Request(
+        tables, truth, score, predicted, positive, weight, group, truth_file, id_column, names, task, encoding, sheet
+    )
+    loaded = load(request, Source(request))
+    given: dict[str, Any] = {"max_fpr": max_fpr, "one_vs_one": one_vs_one or None}
+    if top_k is not None:
+        given["top_k"] = [int(k) if k.is_integer() else k for k in shared.numbers(top_k, "--top-k")]
+    if threshold is not None:
+        values = shared.numbers(threshold, "--threshold")
+        given["threshold"] = values[0] if len(values) == 1 else values
+    given = {name: value for name, value in given.items() if value is not None}
+    if unused := [name for name in given if name not in _TASK_OPTIONS[loaded.task]]:
+        raise InputError(
+            f"{option(unused[0])} does not apply to a {loaded.task} evaluation, which this is. Leave it out."
+        )
+    result = getattr(classifiers, loaded.task)(**loaded.arguments, **given, beta=beta)
+    show(result._with(loaded.findings), as_json, normalize)
+
+
+def _class_names(given: str, encoding: str | None) -> list[str]:
+    return files.read_lines(given, encoding) if os.path.isfile(given) else [name.strip() for name in given.split(",")]

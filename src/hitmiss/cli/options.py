@@ -1,0 +1,89 @@
+"""Options that several commands share, and the parsing of their values."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from hitmiss.core.errors import InputError
+from hitmiss.core.wording import quoted
+
+INPUT, METRICS, DECISION, OUTPUT = "Input", "Metrics", "Decisions", "Output"
+
+
+def flag(panel: str, text: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(
+        *names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False, case_sensitive=False
+    )
+
+
+class Normalize(StrEnum):
+    row = "row"
+    column = "column"
+
+
+class UnknownImages(StrEnum):
+    error = "error"
+    ignore = "ignore"
+    background = "background"
+
+
+class ScorePosition(StrEnum):
+    second = "second"
+    last = "last"
+
+
+_FORMATS = "xyxy, xywh or cxcywh, with -rel for fractions of the image; or yolo"
+
+Truth = Annotated[
+    str, typer.Argument(help="COCO, VOC, YOLO, CVAT, LabelMe, Open Images, plain text or a table.", metavar="TRUTH")
+]
+Predictions = Annotated[
+    str, typer.Argument(help="COCO results, a folder of text files, or a table.", metavar="PREDICTIONS")
+]
+Boxes = Annotated[str | None, flag(INPUT, f"The predictions' box format: {_FORMATS}.", "FORMAT")]
+TruthBoxes = Annotated[str | None, flag(INPUT, "The truth's box format.", "FORMAT")]
+Names = Annotated[
+    str | None, flag(INPUT, "Class names for a side that has only numbers: a file, coco80 or coco91.", "FILE")
+]
+Images = Annotated[str | None, flag(INPUT, "The folder of pictures, for their sizes.", "DIR")]
+ImageSize = Annotated[str | None, flag(INPUT, "The size of images whose size is otherwise unknown.", "WxH")]
+Split = Annotated[
+    str | None, flag(INPUT, "The split of a YOLO or VOC data set, or a file that lists VOC images.", "NAME")
+]
+ClassOffset = Annotated[int | None, flag(INPUT, "Added to the predicted class numbers.", "N")]
+Unknown = Annotated[UnknownImages, flag(INPUT, "For predictions on images that the truth lacks. Default: error.")]
+Position = Annotated[ScorePosition | None, flag(INPUT, "Where the score stands on a line of text.")]
+Encoding = Annotated[str | None, flag(INPUT, "For text that is not UTF-8, such as cp949.", "NAME")]
+
+Beta = Annotated[
+    float | None, flag(METRICS, "Add the F score that counts recall this many times as much as precision.", "B")
+]
+Threshold = Annotated[str | None, flag(DECISION, "A score, or one for each class with commas between.", "VALUE")]
+Json = Annotated[bool, flag(OUTPUT, "Print JSON instead of tables.", None, "--json")]
+Normalized = Annotated[Normalize | None, flag(OUTPUT, "Show the confusion matrix as shares of each row or column.")]
+
+
+def numbers(text: str, name: str) -> list[float]:
+    try:
+        return [float(part) for part in text.replace(",", " ").split() or [""]]
+    except ValueError:
+        raise InputError(
+            f"{name} takes numbers with a decimal point and commas between them, not {quoted(text)}."
+        ) from None
+
+
+def iou_thresholds(text: str) -> list[float]:
+    """A list, or a range as papers write it: 0.5:0.95, or 0.5:0.05:0.95 with the step in the middle."""
+    if ":" not in text:
+        return numbers(text, "--iou")
+    import numpy as np
+
+    parts = numbers(text.replace(":", " "), "--iou")
+    low, step, high = (parts[0], 0.05, parts[-1]) if len(parts) != 3 else parts
+    steps = (high - low) / step if len(parts) in (2, 3) and step > 0 else -1
+    if not 0 <= steps <= 1000 or abs(steps - round(steps)) > 1e-6:
+        raise InputError(
+            f"--iou takes a range as first:last or first:step:last, such as 0.5:0.05:0.95, not {quoted(text)}."
+        )
+    return list(np.linspace(low, high, round(steps) + 1).tolist())

@@ -1,0 +1,40 @@
+"""Writes files whole or not at all, and never over an input."""
+
+import os
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+
+from hitmiss.core.errors import InputError
+from hitmiss.readers.files import shown_path
+
+
+def check_not_input(path: str, inputs: Iterable[str]) -> None:
+    """`inputs` may be folders, whose files all count."""
+    if not os.path.exists(path):
+        return
+    target = os.path.realpath(path)
+    for source in filter(os.path.exists, inputs):
+        same_kind = os.path.isdir(source) and os.path.dirname(target) == os.path.realpath(source)
+        if os.path.samefile(source, path) or (same_kind and not target.endswith(".html")):
+            raise InputError(f"{shown_path(path)} is part of the input, and would be overwritten. Choose another name.")
+
+
+def write_file(path: str, content: bytes) -> None:
+    # Renaming over a device or a pipe would replace it instead of writing to it.
+    direct = os.path.exists(path) and not os.path.isfile(path)
+    target = path if direct else os.path.realpath(path)
+    draft = target if direct else os.path.join(os.path.dirname(target), f".hitmiss-{secrets.token_hex(8)}")
+    try:
+        if not direct:
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+        with open(draft, "wb" if direct else "xb") as file:
+            file.write(content)
+        if not direct:
+            os.replace(draft, target)
+    except OSError as error:
+        raise InputError(f"{shown_path(path)} cannot be written ({error.strerror or error}).") from None
+    finally:
+        if not direct:
+            with suppress(OSError):
+                os.remove(draft)

@@ -1,0 +1,44 @@
+"""Writes tables, findings and errors to the terminal."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TextIO
+
+from hitmiss.core.findings import Finding
+from hitmiss.core.summary import Section, lines
+
+_STYLES = {"title": "bold", "header": "dim", "row": "", "note": "dim", "warning": "bold yellow", "error": "bold red"}
+
+
+def _write(stream: TextIO, rows: Iterable[Sequence[tuple[str, str]]], wrap: bool = False) -> None:
+    """Each row is a line, made of texts and their styles. Users' text is never read as markup."""
+    if not stream.isatty():
+        stream.write("".join("".join(text for text, _ in row) + "\n" for row in rows))
+    else:
+        from rich.console import Console
+        from rich.text import Text
+
+        console = Console(file=stream)
+        for row in rows:
+            console.print(Text.assemble(*((text, _STYLES[style]) for text, style in row)), soft_wrap=not wrap)
+    stream.flush()
+
+
+def print_sections(sections: Sequence[Section]) -> None:
+    _write(sys.stdout, [[line] for line in lines(sections)])
+
+
+def print_json(document: Mapping[str, object]) -> None:
+    """In ASCII, so that the bytes do not depend on the terminal's encoding."""
+    sys.stdout.write(json.dumps(document, allow_nan=False, indent=1) + "\n")
+    sys.stdout.flush()
+
+
+def print_findings(findings: Sequence[Finding]) -> None:
+    rows = [[(f"{one.severity}: ", one.severity), (one.message, "row"), (f" [{one.code}]", "note")] for one in findings]
+    _write(sys.stderr, [[], *rows] if rows and sys.stderr.isatty() else rows, wrap=True)
+
+
+def print_error(message: str, label: str = "error") -> None:
+    _write(sys.stderr, [[(f"{label}: ", "error"), (message, "row")]])

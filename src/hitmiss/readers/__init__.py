@@ -1,0 +1,1 @@
+"""Files and per-image arrays, read into checked columns."""

@@ -1,0 +1,171 @@
+"""From tables and the command's options to the arguments of a classifier's evaluation."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from hitmiss.classifiers.labels import classes_in_headings, read_labels
+from hitmiss.core.arrays import Array, Column
+from hitmiss.core.errors import InputError, option
+from hitmiss.core.findings import Finding
+from hitmiss.core.keys import Key, Keyed, canonical
+from hitmiss.core.wording import folded, listing, quoted
+from hitmiss.readers import columns
+from hitmiss.readers.row_join import in_order, truth_rows
+from hitmiss.readers.tables.formats import TableOptions, read_table
+from hitmiss.readers.tables.table import Table, heading_key
+
+
+class Request(NamedTuple):
+    tables: Sequence[str]
+    truth: str | None = None
+    score: str | None = None
+    predicted: str | None = None
+    positive: str | None = None
+    weight: str | None = None
+    group: str | None = None
+    truth_file: str | None = None
+    id: str | None = None
+    classes: Sequence[str] | None = None
+    task: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+
+class Source:
+    """The predictions' table and the truth's, which may be one and the same."""
+
+    def __init__(self, request: Request) -> None:
+        named = (request.truth, request.score, request.predicted, request.weight, request.group, request.id)
+        keys = {heading_key(name) for names in named if names for name in (names, *names.split(","))}
+        options = TableOptions(columns.LIKELY_HEADINGS | keys, request.encoding, request.sheet)
+        self.table = self.truth_table = read_table(request.tables, options)
+        self._truth_rows: Array | None = None
+        if request.truth_file is not None:
+            self.truth_table = read_table([request.truth_file], options._replace(sheet=None))
+        for table in (self.table, self.truth_table):
+            if not table.height:
+                raise InputError(f"{table.name} has a header but no rows to evaluate.")
+        if request.truth_file is not None:
+            self._truth_rows = truth_rows(self.table, self.truth_table, request.id)
+        self.declared = [*(request.classes or ()), request.positive or ""]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(dict.fromkeys([*self.table.findings, *self.truth_table.findings]))
+
+    def aligned(self, column: Column, table: Table) -> Column:
+        return column if table is self.table else in_order(column, self._truth_rows)
+
+    def labels(self, table: Table, headings: list[str]) -> Column:
+        """One column of labels, or a matrix of 0 and 1."""
+        wide = len(headings) > 1 or table.width(headings[0]) > 1
+        column = table.matrix(headings) if wide else table.keys(headings[0], labels=True, declared=self.declared)
+        return self.aligned(column, table)
+
+    def extra(self, name: str | None, flag: str, numbers: bool = False) -> Column | None:
+        """A column from whichever table has it."""
+        if name is None:
+            return None
+        table = self.truth_table if self.table.lookup(name) is None and self.truth_table.lookup(name) else self.table
+        heading = table.find(name, option(flag))
+        return self.aligned(table.numbers(heading) if numbers else table.keys(heading), table)
+
+
+class Loaded(NamedTuple):
+    task: str
+    arguments: dict[str, Any]
+    findings: list[Finding]
+
+
+def load(request: Request, source: Source) -> Loaded:
+    table, truth_table = source.table, source.truth_table
+    picked: dict[str, list[str]] = {}
+    if request.truth is None:
+        free = _free(truth_table, request, [])
+        truth_headings = picked["truth"] = columns.pick_truth(truth_table, free, truth_table is not table)
+    else:
+        truth_headings = truth_table.find_all(request.truth, option("truth"))
+    truth = source.labels(truth_table, truth_headings)
+    has_labels = isinstance(truth.values, Keyed)
+    if truth.headings:
+        truth = truth._replace(headings=tuple(columns.label_names(truth.headings)))
+    classes = _classes(truth, request) if has_labels else []
+
+    score, predicted = (
+        [] if names is None else table.find_all(names, option(flag))
+        for flag, names in (("score", request.score), ("predicted", request.predicted))
+    )
+    if not (score or predicted):
+        free = _free(table, request, truth_headings if truth_table is table else [])
+        if has_labels:
+            score, predicted = columns.pick_for_classes(table, free, list(map(str, classes)))
+        else:
+            names = truth.headings or [str(place) for place in range(truth.values.shape[1])]
+            score, predicted = columns.pick_for_labels(table, free, names)
+        picked |= {"score": score, "predicted": predicted}
+    if truth_table is table and (shared := set(truth_headings) & {*score, *predicted}):
+        raise InputError(f"{listing(sorted(shared))} cannot be both the truth and the prediction. Name another column.")
+
+    arguments = {
+        "truth": truth,
+        "scores": table.matrix(score) if score else None,
+        "predicted": source.labels(table, predicted) if predicted else None,
+        "weights": source.extra(request.weight, "weight", numbers=True),
+        "groups": source.extra(request.group, "group"),
+    }
+    task = request.task or _task(request, classes, arguments)
+    if task == "binary":
+        arguments |= _binary_arguments(request, classes, arguments["scores"])
+    elif request.positive is not None:
+        raise InputError(f"{option('positive')} is for two classes, and this is a {task} evaluation. Leave it out.")
+    else:
+        arguments["classes"] = request.classes
+    # An array's single column has no heading to tell of.
+    picked = {role: headings for role, headings in picked.items() if headings and headings != ["values"]}
+    said = [Finding("columns-picked", columns.told(picked))] if picked else []
+    return Loaded(task, arguments, source.findings + said)
+
+
+def _free(table: Table, request: Request, taken: list[str]) -> list[str]:
+    """The columns that have no role yet."""
+    named = [table.lookup(name) for name in (request.weight, request.group, request.id) if name]
+    ids = table.among({"index", *columns.ID_HEADINGS})
+    return [heading for heading in table.headings if heading not in (*taken, *named, *ids)]
+
+
+def _classes(truth: Column, request: Request) -> list[Key]:
+    """The truth's classes, one spelling of each."""
+    labels = read_labels(truth).values
+    return labels if request.classes else list({folded(str(label)): label for label in reversed(labels)}.values())
+
+
+def _task(request: Request, classes: list[Key], arguments: dict[str, Any]) -> str:
+    scores, predicted = arguments["scores"], arguments["predicted"]
+    if not classes:
+        return "multilabel"
+    width = 0 if scores is None else 1 if scores.values.ndim == 1 else scores.values.shape[1]
+    if predicted is not None and not isinstance(predicted.values, Keyed):
+        return "multiclass"
+    if width == 1 or (width in (0, 2) and request.positive is not None):
+        return "binary"
+    labels = {*classes, *([] if predicted is None else read_labels(predicted).values)}
+    has_usual_positive = labels <= {0, 1} or labels <= {-1, 1}
+    return "binary" if width <= 2 and has_usual_positive and not request.classes else "multiclass"
+
+
+def _binary_arguments(request: Request, classes: list[Key], scores: Column | None) -> dict[str, Any]:
+    if scores is None or scores.values.ndim == 1 or scores.values.shape[1] != 2:
+        return {"positive": request.positive}
+    # A column for each class: the positive one's is the score.
+    names: Sequence[Key] | None = request.classes or classes_in_headings(scores.headings, classes)
+    if names is None and not scores.headings and set(classes) <= {0, 1, -1}:
+        names = [min(0, *map(int, classes)), 1]
+    wanted = {"1", "true"} if request.positive is None else {folded(str(canonical(request.positive)))}
+    place = next((place for place, name in enumerate(names or ()) if folded(str(name)) in wanted), None)
+    if place is None:
+        raise InputError(
+            f"It is not clear which of {scores.name} scores the class {quoted(request.positive or 1)}. Give that "
+            f"column alone as {option('score')}; to compare two models, give the other as {option('baseline')}."
+        )
+    name = f"column {quoted(scores.headings[place])}" if scores.headings else scores.name
+    return {"positive": request.positive, "scores": Column(scores.values[:, place], name, scores.locate)}

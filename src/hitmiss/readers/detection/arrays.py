@@ -1,0 +1,148 @@
+"""Per-image arrays, in the dicts that torchvision, torchmetrics and Hugging Face detectors use."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from hitmiss.core.arrays import Array, Column, numeric, to_numpy, type_name
+from hitmiss.core.errors import InputError
+from hitmiss.core.findings import Finding
+from hitmiss.core.keys import Key, canonical, check_keys
+from hitmiss.core.wording import counted, listing
+from hitmiss.detectors.boxes import XYXY, BoxFormat, box_rows
+from hitmiss.detectors.dataset import CROWD, DIFFICULT, Images
+from hitmiss.readers.detection.side import Classes, Side
+
+Entry = Mapping[str, Any]
+
+
+def as_entries(given: object, name: str) -> list[Entry]:
+    """From a list with a dict for each image, or a mapping from image id to such a dict."""
+    pairs = given.items() if isinstance(given, Mapping) else enumerate(given) if isinstance(given, Sequence) else None
+    if pairs is None or (isinstance(given, Mapping) and "boxes" in given):
+        raise InputError(
+            f"{name}: expected a path, or a list with a dict for each image, not a {type(given).__name__}."
+        )
+    entries: list[Entry] = []
+    for key, entry in pairs:
+        if not isinstance(entry, Mapping):
+            raise InputError(f"{name}[{key!r}]: expected a dict with boxes and labels, not a {type(entry).__name__}.")
+        entries.append({"image_id": key, **entry} if isinstance(given, Mapping) else entry)
+    return entries
+
+
+def image_ids(entries: Sequence[Entry], name: str) -> list[Key] | None:
+    given = [entry.get("image_id") for entry in entries]
+    if all(one is None for one in given):
+        return None
+    ids = []
+    for place, one in enumerate(given):
+        value = one if isinstance(one, int | str) else to_numpy(one, name).reshape(-1).tolist()
+        if one is None or (isinstance(value, list) and len(value) != 1):
+            raise InputError(f"{name}[{place}]: expected one image_id, as the other images have.")
+        ids.append(canonical(value[0] if isinstance(value, list) else value))
+    return ids
+
+
+def paired_ids(truth: Sequence[Entry], predictions: Sequence[Entry], first: int = 0) -> tuple[list[Key], list[Key]]:
+    """A side without ids is paired with the other by position. Without any, images are numbered from `first`."""
+    own, theirs = image_ids(truth, "truth"), image_ids(predictions, "predictions")
+    if (own is None or theirs is None) and len(truth) != len(predictions) and predictions:
+        raise InputError(
+            f"The lengths differ: truth has {counted(len(truth), 'image')} and predictions has {len(predictions):,}. "
+            "Give an entry for every image, even one without boxes, or an image_id on both sides."
+        )
+    own = own or theirs or list(range(first, first + len(truth)))
+    return own, theirs or own[: len(predictions)]
+
+
+def read_arrays(entries: Sequence[Entry], ids: Sequence[Key], predictions: bool, given: BoxFormat | None) -> Side:
+    name = "predictions" if predictions else "truth"
+    firsts: dict[Key, int] = {}
+    for place, key in enumerate(ids):
+        firsts.setdefault(key, place)
+    places = list(firsts.values())
+    kept = [entries[place] for place in places]
+    boxes = [box_rows(_field(entries[place], "boxes", name, place), f"{name}[{place}], boxes") for place in places]
+    sizes = [len(rows) for rows in boxes]
+    starts = [0, *accumulate(sizes)]
+
+    def locate(row: int) -> str:
+        image = bisect_right(starts, row) - 1
+        return f"{name}[{places[image]}], box {row - starts[image]}"
+
+    def column(*keys: str, absent: float | None = None) -> Array | None:
+        if absent is not None and not any(key in entry for entry in kept for key in keys):
+            return None
+        parts = []
+        for place, entry, size in zip(places, kept, sizes, strict=True):
+            key = next((key for key in keys if key in entry), keys[0])
+            if key not in entry and (absent is not None or not size):
+                parts.append(np.full(size, absent))
+                continue
+            parts.append(to_numpy(_field(entry, key, name, place), key).reshape(-1))
+            if len(parts[-1]) != size:
+                raise InputError(
+                    f"{name}[{place}] has {counted(size, 'box')} but {len(parts[-1])} {key}. Give one for each."
+                )
+        return np.concatenate([part for part in parts if len(part)] or [np.empty(0)])
+
+    def numbers(*keys: str, absent: float | None = None) -> Array | None:
+        values = column(*keys, absent=absent)
+        return None if values is None else numeric(Column(values, keys[0], locate), values)
+
+    label = check_keys(Column(column("labels", "class_labels"), "labels", locate))
+    if fractions := [code for code, value in enumerate(label.values) if isinstance(value, float)]:
+        raise InputError(
+            f"{locate(label.first_row(fractions[0]))}: the label {label.values[fractions[0]]} is no class."
+        )
+    scores = numbers("scores") if predictions else None
+    scored = next((entry["scores"] for entry, size in zip(kept, sizes, strict=True) if size and predictions), None)
+    areas = None if predictions else numbers("area", absent=np.nan)
+    flags = np.zeros(starts[-1], np.uint8)
+    for key, bit in () if predictions else (("iscrowd", CROWD), ("difficult", DIFFICULT)):
+        if (marks := numbers(key, absent=0)) is not None:
+            flags[marks > 0] |= bit
+    return Side(
+        name=name,
+        locate=locate,
+        images=Images.of(
+            list(firsts), [entry.get("file_name") for entry in kept], list(map(_size, kept)), list(map(_fields, kept))
+        ),
+        image=np.repeat(np.arange(len(kept), dtype=np.int32), sizes),
+        classes=Classes.of(label.values),
+        label=label.codes.astype(np.int32, copy=False),
+        coordinates=np.concatenate(boxes) if boxes else np.empty((0, 4)),
+        box_format=given or XYXY,
+        scores=None if scores is None else scores.astype(np.float64, copy=False),
+        score_type="float64" if scores is None or scored is None else type_name(scored, scores),
+        areas=None if areas is None else areas.astype(np.float64, copy=False),
+        flags=flags,
+        has_image_ids=True,
+        findings=tuple(repeated_images(len(ids) - len(firsts))),
+    )
+
+
+def repeated_images(count: int) -> list[Finding]:
+    message = f"{counted(count, 'entry', 'entries')} repeated an earlier image_id, as a distributed sampler's padding does. Each image counts once."
+    return [Finding("repeated-ids", message)] if count else []
+
+
+def _field(entry: Entry, key: str, name: str, place: int) -> Any:
+    if key not in entry:
+        raise InputError(f"{name}[{place}]: {key} is missing. The keys are {listing(entry)}.")
+    return entry[key]
+
+
+def _size(entry: Entry) -> tuple[float, float]:
+    """Hugging Face's `orig_size` has the height first."""
+    if "orig_size" in entry and len(size := to_numpy(entry["orig_size"], "orig_size").reshape(-1)) == 2:
+        return float(size[1]), float(size[0])
+    return float(entry.get("width", np.nan)), float(entry.get("height", np.nan))
+
+
+def _fields(entry: Entry) -> dict[str, object]:
+    return {key: value for key, value in entry.items() if isinstance(value, str | int | float)}

@@ -1,0 +1,89 @@
+"""The sizes of images that neither side states."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from hitmiss.core.arrays import Floats
+from hitmiss.core.errors import InputError, option
+from hitmiss.core.keys import canonical
+from hitmiss.core.wording import quoted
+from hitmiss.detectors.dataset import Images
+from hitmiss.readers import files
+from hitmiss.readers.detection.image_join import places_by_name
+from hitmiss.readers.detection.side import Side
+
+_EXIF_ORIENTATION = 0x0112
+_QUARTER_TURNS = (5, 6, 7, 8)
+
+
+def parse_image_size(given: object) -> tuple[float, float]:
+    text = given if isinstance(given, str) else "x".join(map(str, np.ravel(np.asarray(given)).tolist()))
+    found = re.fullmatch(r"\s*([1-9]\d{0,8})(?:\.0)?\s*(?:[xX*,\u00d7]\s*([1-9]\d{0,8})(?:\.0)?\s*)?", text)
+    if not found:
+        raise InputError(
+            f"{option('image_size')} is a width and a height in pixels, such as 640x480, not {quoted(given)}."
+        )
+    return float(found[1]), float(found[2] or found[1])
+
+
+def with_folder(truth: Side, folder: str) -> Side:
+    """Finds the truth's pictures. Where the truth lists only images with boxes, the others are background."""
+    pictures = files.files_in(folder, files.IMAGE_SUFFIXES, nested=True)
+    names = [os.path.relpath(path, folder) for path in pictures]
+    images = truth.images
+    by_name = places_by_name(images.names, names, str.casefold)
+    by_stem = places_by_name(
+        [None] * len(by_name) if truth.has_image_ids and any(images.names) else images.ids, names, str.casefold
+    )
+    places = [second if second >= 0 else first for first, second in zip(by_name, by_stem, strict=True)]
+    if max(places, default=0) < 0:
+        raise InputError(
+            f"{option('images')}: {files.shown_path(folder)} holds none of the images of {truth.name}, "
+            f"such as {quoted(images.title(0))}. Check the folder."
+        )
+    images = images._replace(files=[pictures[place] if place >= 0 else None for place in places])
+    if not truth.lists_images:
+        # Other folders may hold other splits.
+        taken = set(places)
+        folders = {os.path.dirname(names[place]) for place in taken if place >= 0}
+        rest = [place for place, name in enumerate(names) if place not in taken and os.path.dirname(name) in folders]
+        stems = [canonical(files.without_image_suffix(names[place])) for place in rest]
+        images = images.plus(
+            Images.of(stems, [names[place] for place in rest], files=[pictures[place] for place in rest])
+        )
+    return replace(truth, images=images, lists_images=True)
+
+
+def completed_sizes(images: Images, wanted: Iterable[int], fallback: tuple[float, float] | None) -> Floats:
+    """Fills in the `wanted` images from their headers, and then every image from `fallback`."""
+    sizes = images.sizes.copy()
+    for place in wanted:
+        if (path := images.files[place]) is not None:
+            sizes[place] = header_size(path)
+    if fallback is not None:
+        sizes[np.isnan(sizes[:, 0])] = fallback
+    return sizes
+
+
+def header_size(path: str) -> tuple[int, int]:
+    """As the picture is shown, and so as it was annotated."""
+    from PIL import Image
+
+    try:
+        # No pixel is decoded, so Pillow's warnings about huge or odd pictures do not apply.
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as picture:
+            # For a PNG, getexif() would decode the picture in search of a late chunk.
+            has_exif = picture.format != "PNG" or "exif" in picture.info
+            turned = (
+                has_exif and picture.format != "TIFF" and picture.getexif().get(_EXIF_ORIENTATION) in _QUARTER_TURNS
+            )
+            return (picture.height, picture.width) if turned else picture.size
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(
+            f"{files.shown_path(path)}: its size cannot be read ({files.shown_path(str(error))}). Replace it."
+        ) from None

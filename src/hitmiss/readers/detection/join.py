@@ -1,0 +1,104 @@
+"""Joins the truth and the predictions into one checked data set."""
+
+from functools import cached_property
+
+import numpy as np
+
+from hitmiss.core.arrays import Array, Floats, Mask, Rows
+from hitmiss.core.errors import InputError, option
+from hitmiss.core.wording import counted, quoted
+from hitmiss.detectors.boxes import Boxes, check_finite, check_sides, to_boxes
+from hitmiss.detectors.dataset import Dataset, Images, Objects, Predictions
+from hitmiss.readers.detection.class_join import ClassJoin
+from hitmiss.readers.detection.image_join import ImageJoin
+from hitmiss.readers.detection.image_sizes import completed_sizes
+from hitmiss.readers.detection.side import Side
+
+
+def check_numbers(side: Side) -> None:
+    check_finite(side.coordinates, side.locate)
+    if side.scores is not None and len(side.scores) and np.isnan(side.scores.min()):
+        faulty = np.isnan(side.scores)
+        raise InputError(
+            f"{side.locate(int(faulty.argmax()))}: the score is missing or NaN "
+            f"({counted(int(faulty.sum()), 'such prediction')} in all). Mend or remove those."
+        )
+
+
+class Placement:
+    """Which image each box is on. It holds for every way of reading the boxes and numbering the classes."""
+
+    def __init__(self, truth: Side, predictions: Side, join: ImageJoin, size: tuple[float, float] | None) -> None:
+        self.images, self._size = join.images, size
+        self.object_image: Rows = join.truth_places.take(truth.image)
+        self.prediction_image: Rows = join.prediction_places.take(predictions.image)
+        self.kept: Mask | slice = slice(None)
+        if len(join.prediction_places) and join.prediction_places.min() < 0:
+            self.kept = self.prediction_image >= 0
+            self.prediction_image = self.prediction_image[self.kept]
+
+    @cached_property
+    def has_objects(self) -> Mask:
+        return np.bincount(self.object_image, minlength=len(self.images.ids)) > 0
+
+    @cached_property
+    def has_predictions(self) -> Mask:
+        return np.bincount(self.prediction_image, minlength=len(self.images.ids)) > 0
+
+    @cached_property
+    def sized_images(self) -> Images:
+        """Reads the pictures' headers, and so is used only for boxes that are fractions."""
+        wanted = np.isnan(self.images.sizes[:, 0]) & (self.has_objects | self.has_predictions)
+        return self.images._replace(sizes=completed_sizes(self.images, np.flatnonzero(wanted).tolist(), self._size))
+
+    def images_for(self, truth: Side, predictions: Side) -> Images:
+        if truth.box_format.relative or predictions.box_format.relative:
+            return self.sized_images
+        return self.images._replace(sizes=completed_sizes(self.images, (), self._size))
+
+    def lacking_sizes(self, truth: Side, predictions: Side) -> Array:
+        """The images on which the two sides cannot be compared."""
+        if truth.box_format.relative == predictions.box_format.relative:
+            return np.empty(0, np.int64)
+        return np.flatnonzero(np.isnan(self.sized_images.sizes[:, 0]) & self.has_objects & self.has_predictions)
+
+    def refuse_lacking_sizes(self, truth: Side, predictions: Side) -> None:
+        if len(lacking := self.lacking_sizes(truth, predictions)):
+            fractions, pixels = (truth, predictions) if truth.box_format.relative else (predictions, truth)
+            raise InputError(
+                f"The boxes of {fractions.name} are fractions of the image and those of {pixels.name} are pixels, but "
+                f"the size of {counted(len(lacking), 'image')}, such as {quoted(self.images.title(lacking[0]))}, is unknown. "
+                f"Give their folder as {option('images')}, or their common size as {option('image_size', '640x480')}."
+            )
+
+
+def boxes_of(side: Side, coordinates: Floats, image: Rows, sizes: Floats) -> Boxes:
+    """In pixels, on every image whose size is known."""
+    scale = np.nan_to_num(sizes, nan=1).take(image, axis=0) if side.box_format.relative else None
+    return to_boxes(coordinates, side.box_format.layout, scale)
+
+
+def assemble(truth: Side, predictions: Side, placement: Placement, classes: ClassJoin) -> Dataset:
+    placement.refuse_lacking_sizes(truth, predictions)
+    images, kept = placement.images_for(truth, predictions), placement.kept
+    for side, flag in ((truth, "truth_boxes"), (predictions, "boxes")):
+        check_sides(side.coordinates, side.box_format.layout, side.locate, flag)
+    true_boxes = boxes_of(truth, truth.coordinates, placement.object_image, images.sizes)
+    areas = true_boxes.areas()
+    if truth.areas is not None:
+        areas = np.where(np.isnan(truth.areas), areas, truth.areas)
+    flags = np.zeros(len(areas), np.uint8) if truth.flags is None else truth.flags
+    objects = Objects(placement.object_image, classes.truth_places.take(truth.label), true_boxes, areas, flags)
+    assert predictions.scores is not None
+    found = Predictions(
+        placement.prediction_image,
+        classes.prediction_places.take(predictions.label[kept]),
+        boxes_of(predictions, predictions.coordinates[kept], placement.prediction_image, images.sizes),
+        predictions.scores[kept],
+        predictions.score_type,
+    )
+    unsized = np.isnan(images.sizes[:, 0])
+    true_fractions = unsized & placement.has_objects if truth.box_format.relative else unsized & False
+    fractions = true_fractions | (unsized & placement.has_predictions if predictions.box_format.relative else False)
+    compared = fractions.any() and (fractions & placement.has_objects & placement.has_predictions).any()
+    return Dataset(images, classes.names, objects, found, not fractions.any(), not compared)

@@ -1,0 +1,60 @@
+"""LabelMe's JSON, a file for each image."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from hitmiss.core.errors import InputError
+from hitmiss.core.keys import canonical
+from hitmiss.detectors.dataset import DIFFICULT
+from hitmiss.readers import files
+from hitmiss.readers.detection.coco_records import refuse_syntax
+from hitmiss.readers.detection.cvat import shapes_left_out
+from hitmiss.readers.detection.side import Collected, Side, enclosing, is_set, number_in
+
+_WITH_AREA = ("rectangle", "polygon", "circle", "mask", "rotation", "oriented_rectangle")
+
+
+def read_labelme(paths: list[str], origin: str, encoding: str | None) -> Side:
+    collected, passed_over = Collected(), Counter[str]()
+    for path in paths:
+        place, text = files.shown_path(path), files.read_text(path, encoding)
+        try:
+            document = json.loads(text)
+        except (ValueError, RecursionError):
+            refuse_syntax(text.encode(), place)
+        if not isinstance(document, dict) or not isinstance(document.get("shapes"), list):
+            raise InputError(
+                f"{place} has no shapes, as a LabelMe file has. If it is a COCO file, name it, not its folder."
+            )
+        size = (number_in(document.get("imageWidth")), number_in(document.get("imageHeight")))
+        picture = document.get("imagePath")
+        collected.add_image(
+            place, canonical(files.annotated_stem(path)), picture if isinstance(picture, str) else None, size
+        )
+        for number, shape in enumerate(document["shapes"], 1):
+            try:
+                kind = str(shape.get("shape_type") or "polygon")
+                if kind in _WITH_AREA:
+                    difficult = is_set(shape.get("difficult")) or is_set((shape.get("flags") or {}).get("difficult"))
+                    collected.add_box(
+                        number, str(shape["label"]), _corners(kind, shape["points"]), DIFFICULT * difficult
+                    )
+                else:
+                    passed_over[kind] += 1
+            except (AttributeError, KeyError, TypeError, ValueError):
+                raise InputError(f"{place}, shape {number}: expected a label and a list of points. Mend it.") from None
+    name = files.shown_path(origin)
+    return collected.side(name, "shape", findings=shapes_left_out(passed_over, name))
+
+
+def _corners(kind: str, given: Any) -> Sequence[float]:
+    """A rectangle's corners come in the order in which they were dragged."""
+    points = [(number_in(x), number_in(y)) for x, y in given]
+    if kind == "circle":
+        (x, y), rim = points
+        radius = math.dist((x, y), rim)
+        return x - radius, y - radius, x + radius, y + radius
+    return enclosing([x for x, _ in points], [y for _, y in points])

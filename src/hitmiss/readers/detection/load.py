@@ -1,0 +1,104 @@
+"""From what the caller gave to a data set, keeping what is needed to read it another way."""
+
+import os
+from typing import Any, NamedTuple
+
+from hitmiss.core.errors import InputError, option
+from hitmiss.core.findings import Finding
+from hitmiss.core.wording import listing, quoted
+from hitmiss.detectors.boxes import parse_box_format
+from hitmiss.detectors.dataset import Dataset
+from hitmiss.readers.detection import arrays, formats
+from hitmiss.readers.detection.class_join import ClassJoin, join_classes
+from hitmiss.readers.detection.class_names import BUILT_IN, read_names
+from hitmiss.readers.detection.image_join import UNKNOWN_IMAGES, join_images
+from hitmiss.readers.detection.image_sizes import parse_image_size, with_folder
+from hitmiss.readers.detection.join import Placement, assemble, check_numbers
+from hitmiss.readers.detection.settle import settle_boxes, settle_numbering
+from hitmiss.readers.detection.side import Options, Side
+
+
+class Loaded(NamedTuple):
+    dataset: Dataset
+    truth: Side
+    predictions: Side
+    placement: Placement
+    classes: ClassJoin
+    options: Options
+    findings: tuple[Finding, ...]
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """How the input was read, for the signature."""
+        options = self.options
+        told = {
+            "truth_boxes": self.truth.box_format,
+            "boxes": self.predictions.box_format,
+            "names": options.names_title,
+            "class_offset": options.class_offset,
+            "split": options.split and os.path.basename(options.split),
+            "image_size": options.image_size and "{:g}x{:g}".format(*options.image_size),
+            "unknown_images": options.unknown_images != "error" and options.unknown_images,
+        }
+        return {name: value for name, value in told.items() if value}
+
+
+def check_options(given: dict[str, Any]) -> Options:
+    """`given` holds the keyword arguments of `detection` that are about its input."""
+    values = {name: value for name, value in given.items() if value is not None}
+    for name, choices in (("unknown_images", UNKNOWN_IMAGES), ("score_position", ("second", "last"))):
+        if values.get(name, choices[0]) not in choices:
+            raise InputError(f"{option(name)} is one of {listing(choices)}, not {quoted(values[name])}.")
+    if not hasattr(values.get("class_offset", 0), "__index__"):
+        raise InputError(f"{option('class_offset')} is a whole number, not {quoted(values['class_offset'])}.")
+    parsers = {"boxes": parse_box_format, "truth_boxes": parse_box_format, "image_size": parse_image_size}
+    parsers |= {"images": os.fspath, "split": os.fspath, "class_offset": int}  # type: ignore[dict-item]
+    checked = {name: parsers[name](value) if name in parsers else value for name, value in values.items()}
+    if "names" in values:
+        names = values["names"]
+        checked["names"] = read_names(names, values.get("encoding"))
+        is_built_in = isinstance(names, str) and names.lower() in BUILT_IN
+        checked["names_title"] = names.lower() if is_built_in else _fingerprint(checked["names"])
+    return Options(**checked)
+
+
+def _fingerprint(names: object) -> str:
+    from zlib import crc32
+
+    return f"{crc32(ascii(names).encode()):08x}"
+
+
+def load(truth: Any, predictions: Any, options: Options) -> Loaded:
+    if formats.is_per_image(truth) and formats.is_per_image(predictions):
+        own, theirs = arrays.as_entries(truth, "truth"), arrays.as_entries(predictions, "predictions")
+        ids = arrays.paired_ids(own, theirs)
+        # Arrays on both sides come from one program, so one format serves both.
+        truths = [arrays.read_arrays(own, ids[0], False, options.truth_boxes or options.boxes)]
+        return join(truths, [arrays.read_arrays(theirs, ids[1], True, options.boxes)], options)
+    truths = formats.read_truth(truth, options)
+    return join(truths, formats.read_predictions(predictions, truths[0], options), options)
+
+
+def join(truths: list[Side], readings: list[Side], options: Options) -> Loaded:
+    """Each list has a side for every way in which its file can be read."""
+    if options.images is not None:
+        truths = [with_folder(side, options.images) for side in truths]
+    if not truths[0].images.ids:
+        raise InputError(f"{truths[0].name} has no images, so there is nothing to evaluate.")
+    for side in (truths[0], readings[0]):
+        check_numbers(side)
+    images = join_images(truths[0], readings[0], options)
+    placement = Placement(truths[0], readings[0], images, options.image_size)
+    truth, predictions, box_findings = settle_boxes(truths, readings, placement)
+    predictions, class_findings = settle_numbering(truth, predictions, placement, options)
+    classes = join_classes(truth, predictions, options)
+    findings = (
+        *truth.findings,
+        *predictions.findings,
+        *images.findings,
+        *box_findings,
+        *class_findings,
+        *classes.findings,
+    )
+    dataset = assemble(truth, predictions, placement, classes)
+    return Loaded(dataset, truth, predictions, placement, classes, options, tuple(dict.fromkeys(findings)))

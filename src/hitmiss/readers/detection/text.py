@@ -1,0 +1,181 @@
+"""Folders of text files: YOLO labels, plain text, and the VOC devkit's result files."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hitmiss.core.arrays import Array, Floats
+from hitmiss.core.errors import InputError
+from hitmiss.core.keys import Key, canonical, key_objects
+from hitmiss.core.wording import quoted
+from hitmiss.detectors.boxes import LAYOUTS, XYXY, YOLO, BoxFormat, check_finite
+from hitmiss.detectors.dataset import DIFFICULT, Images
+from hitmiss.readers import files
+from hitmiss.readers.detection.side import Classes, Options, Side, look_like_fractions
+from hitmiss.readers.detection.text_rows import TextRows, read_rows
+
+_RESULT_FILE = re.compile(r"(comp\d.*?_|.*?_|)det_[^_]+_(.+)\.txt")
+_FEWEST_POLYGON_NUMBERS = 6
+_YOLO_RUNS = "With Ultralytics, save them with save_conf=True beside save_txt=True."
+
+
+def open_layouts(side: Side, given: BoxFormat | None) -> list[Side]:
+    """A side for each layout that the boxes may be in."""
+    if given is not None or not len(side.label):
+        return [replace(side, box_format=given or side.box_format)]
+    relative = look_like_fractions(side.coordinates)
+    return [replace(side, box_format=BoxFormat(layout, relative), presumed=False) for layout in LAYOUTS]
+
+
+def _side(origin: str, rows: TextRows, images: Images, coordinates: Floats) -> Side:
+    check_finite(coordinates, rows.locate)
+    for code, head in enumerate(rows.heads.values):
+        if isinstance(head, float) or head == "":
+            raise InputError(
+                f"{rows.locate(rows.heads.first_row(code))}: a line starts with its class, not {head or 'NaN'}."
+            )
+    classes = Classes.of(rows.heads.values)
+    return Side(
+        name=files.shown_path(origin),
+        locate=rows.locate,
+        images=images,
+        image=rows.file,
+        classes=classes,
+        label=rows.heads.codes.astype(np.int32),
+        coordinates=coordinates,
+        box_format=YOLO if classes.ids and look_like_fractions(coordinates) else XYXY,
+        lists_images=False,
+    )
+
+
+def _images_of(paths: Sequence[str], origin: str) -> Images:
+    """Label files in folders below `origin` keep those folders in their names."""
+    skip = len(os.path.join(origin, "")) if all(path.startswith(os.path.join(origin, "")) for path in paths) else 0
+    stems = [path[skip:-4] if skip else os.path.basename(path)[:-4] for path in paths]
+    return Images.of([canonical(files.without_image_suffix(stem)) for stem in stems])
+
+
+def _boxes_around_polygons(rows: TextRows, counts: Array) -> Floats:
+    """Centres and sides. The first `counts` numbers of a row are either those, or a polygon's points."""
+    starts = np.cumsum(rows.counts) - rows.counts
+    boxes = rows.numbers[starts[:, None] + np.arange(4)]
+    for row in np.flatnonzero(counts > 4).tolist():
+        points = rows.numbers[starts[row] : starts[row] + counts[row]].reshape(-1, 2)
+        low, high = points.min(axis=0), points.max(axis=0)
+        boxes[row] = *((low + high) / 2), *(high - low)
+    return boxes
+
+
+def _refuse_counts(rows: TextRows, faulty: Array, expected: str, hint: str = "") -> None:
+    if faulty.any():
+        row = int(faulty.argmax())
+        raise InputError(
+            f"{rows.locate(row)}: expected {expected}, but found {rows.counts[row]} numbers. {hint}".strip()
+        )
+
+
+def _is_polygon(counts: Array) -> Array:
+    return np.asarray((counts >= _FEWEST_POLYGON_NUMBERS) & (counts % 2 == 0))
+
+
+def read_text_truth(paths: Sequence[str], origin: str, options: Options) -> list[Side]:
+    rows = read_rows(paths, options.encoding, usual_count=4)
+    ends = rows.numbers[np.cumsum(rows.counts) - 1]
+    # A mark may be a word, or a fifth number that is 0 or 1.
+    marked = (rows.counts == 5) & ((ends == 0) | (ends == 1))
+    polygons = _is_polygon(rows.counts)
+    hint = "If these are predictions with scores, they come second, after the truth."
+    _refuse_counts(rows, ~((rows.counts == 4) | marked | polygons), "a class and four coordinates", hint)
+    side = _side(
+        origin, rows, _images_of(paths, origin), _boxes_around_polygons(rows, np.where(polygons, rows.counts, 4))
+    )
+    side = replace(side, flags=(rows.difficult | (marked & (ends == 1))) * np.uint8(DIFFICULT))
+    if side.box_format != YOLO:
+        _refuse_counts(rows, polygons, "a class and four coordinates", hint)
+        return open_layouts(side, options.truth_boxes)
+    return [replace(side, box_format=options.truth_boxes or YOLO, counts_from_zero=True)]
+
+
+def read_text_predictions(paths: Sequence[str], origin: str, options: Options) -> list[Side]:
+    rows = read_rows(paths, options.encoding, usual_count=5)
+    unscored = (rows.counts == 4) | _is_polygon(rows.counts)
+    if len(unscored) and (rows.counts == 4).all() | (unscored.all() and len(set(rows.counts.tolist())) > 1):
+        raise InputError(
+            f"{rows.locate(0)}: the scores are missing; a line has only a class and a box. AP ranks predictions "
+            f"by their confidence, so it needs them. {_YOLO_RUNS}"
+        )
+    _refuse_counts(rows, unscored, "a class, a score and four coordinates", f"Is the score missing? {_YOLO_RUNS}")
+    images = _images_of(paths, origin)
+    if (rows.counts != 5).any() or not len(rows.counts):
+        side = _side(origin, rows, images, _boxes_around_polygons(rows, rows.counts - 1))
+        _refuse_counts(rows, (rows.counts != 5) & (side.box_format != YOLO), "a class, a score and four coordinates")
+        return [replace(side, scores=rows.numbers[np.cumsum(rows.counts) - 1])]
+
+    numbers, sides = rows.columns(5), []
+    for position in _score_positions(numbers, rows, options):
+        last = position == "last"
+        side = _side(origin, rows, images, np.ascontiguousarray(numbers[:, :4] if last else numbers[:, 1:]))
+        side = replace(side, scores=np.ascontiguousarray(numbers[:, 4 if last else 0]), score_position=position)
+        if last and side.box_format == YOLO and options.boxes in (None, YOLO):
+            sides.append(side)
+        else:
+            sides += open_layouts(side, options.boxes)
+    if len({side.score_position for side in sides}) > 1:
+        sides = [replace(side, presumed=side.score_position == "last" and side.box_format == YOLO) for side in sides]
+    return sides
+
+
+def _score_positions(numbers: Floats, rows: TextRows, options: Options) -> list[str]:
+    """A score lies between 0 and 1, which tells it from pixels but not from fractions."""
+    if options.score_position:
+        return [options.score_position]
+    second, last = (not ((column < 0) | (column > 1)).any() for column in (numbers[:, 0], numbers[:, 4]))
+    if np.isnan(numbers).any():
+        row = int(np.isnan(numbers).any(axis=1).argmax())
+        raise InputError(f"{rows.locate(row)}: a score or a coordinate is NaN. Mend or remove the line.")
+    if last and not second and not look_like_fractions(numbers[:, 1:]):
+        return ["last"]
+    if last and look_like_fractions(numbers[:, :4]):
+        return ["last", "second"] if second else ["last"]
+    return ["second"]
+
+
+def result_classes(paths: Sequence[str], truth: Side) -> dict[str, Key] | None:
+    """The class of each file, if they are the VOC devkit's: `comp4_det_test_dog.txt`, or just `dog.txt`."""
+    known = {str(key).casefold() for key in truth.classes.keys}
+    matches = {path: found for path in paths if (found := _RESULT_FILE.fullmatch(os.path.basename(path)))}
+    if any(found[1].startswith("comp") or found[2].casefold() in known for found in matches.values()):
+        return {path: canonical(found[2]) for path, found in matches.items()}
+    stems = {path: files.annotated_stem(path) for path in paths}
+    named = truth.classes.names is not None and 2 * sum(stem.casefold() in known for stem in stems.values()) > len(
+        paths
+    )
+    is_image = {files.image_stem(str(key)) for key in truth.images.ids} if named else set()
+    return dict(stems) if named and is_image.isdisjoint(stems.values()) else None
+
+
+def read_voc_results(classes: dict[str, Key], origin: str, options: Options) -> Side:
+    paths, keyed = list(classes), key_objects(list(classes.values()))
+    if len(keyed.values) < len(paths):
+        repeated = keyed.values[int(np.bincount(keyed.codes).argmax())]
+        raise InputError(
+            f"{files.shown_path(origin)} holds more than one result file for {quoted(repeated)}. "
+            "Keep each run in a folder of its own."
+        )
+    rows = read_rows(paths, options.encoding, usual_count=5, numbered=False)
+    _refuse_counts(rows, rows.counts != 5, "an image, a score and four coordinates", "Mend the line.")
+    numbers = rows.columns(5)
+    return Side(
+        name=files.shown_path(origin),
+        locate=rows.locate,
+        images=Images.of(rows.heads.values),
+        image=rows.heads.codes.astype(np.int32),
+        classes=Classes.of(keyed.values),
+        label=rows.file,
+        coordinates=np.ascontiguousarray(numbers[:, 1:]),
+        box_format=options.boxes or XYXY,
+        scores=np.ascontiguousarray(numbers[:, 0]),
+    )

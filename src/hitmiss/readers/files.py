@@ -1,0 +1,101 @@
+"""Opens what the user names, and turns failures into messages."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeAlias
+
+from hitmiss.core.errors import InputError, option
+from hitmiss.core.wording import printable, quoted
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+STANDARD_INPUT = "-"
+GZIP_MAGIC = b"\x1f\x8b"
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".gif", ".ppm", ".pgm", ".avif", ".heic")
+
+
+def shown_path(path: str) -> str:
+    return "standard input" if path == STANDARD_INPUT else printable(path)
+
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{shown_path(path)}: there is no such file or folder. Check the path.") from None
+    except OSError as error:
+        raise InputError(f"{shown_path(path)}: cannot be read ({error.strerror or error}).") from None
+
+
+def read_bytes(path: str) -> bytes:
+    """The file's content, unpacked if it is gzipped."""
+    with reading(path):
+        if path == STANDARD_INPUT:
+            data = sys.stdin.buffer.read()
+        else:
+            with open(path, "rb", buffering=0) as file:
+                data = file.readall()
+    if not data.startswith(GZIP_MAGIC):
+        return data
+    import gzip
+    import zlib
+
+    try:
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{shown_path(path)}: the gzip data is damaged or cut off ({error}). Copy it again.") from None
+
+
+def decode(data: bytes, path: str, encoding: str | None) -> str:
+    """Text with plain line feeds and no byte-order mark."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8").read().removeprefix("\ufeff")
+    except LookupError:
+        raise InputError(f"{option('encoding')}: there is no text encoding called {quoted(encoding)}.") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"{shown_path(path)}, line {line:,}: this is not {encoding or 'UTF-8'} text. Name its encoding, such as "
+            f"{option('encoding', 'cp949')} (Korean Excel), cp1252 (Western) or utf-16."
+        ) from None
+
+
+def read_text(path: str, encoding: str | None) -> str:
+    return decode(read_bytes(path), path, encoding)
+
+
+def read_lines(path: str, encoding: str | None) -> list[str]:
+    """The lines that hold something, without the spaces around it."""
+    return [line.strip() for line in read_text(path, encoding).split("\n") if line.strip()]
+
+
+def files_in(folder: str, suffixes: tuple[str, ...], nested: bool = False) -> list[str]:
+    """Sorted paths. Hidden files, such as the `._name` copies that macOS leaves, are passed over."""
+    found = []
+    with reading(folder), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith("."):
+                continue
+            if entry.name.lower().endswith(suffixes) and not entry.is_dir():
+                found.append(entry.path)
+            elif nested and entry.is_dir(follow_symlinks=False):
+                found += files_in(entry.path, suffixes, nested)
+    return sorted(found)
+
+
+def without_image_suffix(name: str) -> str:
+    """Only a picture's suffix goes, since stems such as `cat.rf.3fa2` hold dots of their own."""
+    return name[: name.rindex(".")] if name.lower().endswith(IMAGE_SUFFIXES) else name
+
+
+def image_stem(name: str) -> str:
+    return without_image_suffix(name.replace("\\", "/").rpartition("/")[2])
+
+
+def annotated_stem(path: str) -> str:
+    """The stem of the image that an annotation file, `cat.txt` or `cat.jpg.txt`, is about."""
+    return image_stem(os.path.splitext(path)[0])

@@ -1,0 +1,126 @@
+"""Tells the formats of tables apart by their content, and reads one file or several as a table."""
+
+import glob
+import io
+import os
+import re
+import zipfile
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from hitmiss.core.arrays import Array, is_missing
+from hitmiss.core.errors import InputError, option
+from hitmiss.core.keys import is_numeral
+from hitmiss.core.wording import listing, printable
+from hitmiss.readers import files
+from hitmiss.readers.tables.delimited import read_delimited
+from hitmiss.readers.tables.table import Cells, Part, Table, heading_key
+
+_PARQUET, _NUMPY, _ZIP, _OLD_EXCEL = b"PAR1", b"\x93NUMPY", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".gz", ".npy")
+
+
+class TableOptions(NamedTuple):
+    expected: Collection[str] = ()  # the `heading_key` of headings that are asked for, or likely
+    encoding: str | None = None
+    sheet: str | None = None
+
+
+def expand(paths: Sequence[str]) -> list[str]:
+    """The files that patterns and folders stand for."""
+    found = []
+    for path in paths:
+        if os.path.isdir(path):
+            inside = files.files_in(path, _TABLE_SUFFIXES, nested=True)
+            if not inside:
+                raise InputError(f"{files.shown_path(path)} is a folder that holds no table. Name a file.")
+            found += inside
+        else:
+            found += [path] if os.path.exists(path) else sorted(glob.glob(path)) or [path]
+    if len({os.path.realpath(path) for path in found}) < len(found):
+        raise InputError("The same file is named twice, which would count its rows twice. Name it once.")
+    return found
+
+
+def read_table(paths: Sequence[str], options: TableOptions) -> Table:
+    parts = [read_part(files.read_bytes(path), path, options) for path in expand(paths)]
+    return Table([parts[0], *(_under_same_headings(part, parts[0]) for part in parts[1:])])
+
+
+def _under_same_headings(part: Part, first: Part) -> Part:
+    headings = [heading for heading in first.columns if heading != "index" or heading in part.columns]
+    own = {heading: Table([part]).lookup(heading) for heading in headings}
+    if None in own.values():
+        raise InputError(
+            f"{part.name} has the columns {listing(part.columns)}, but {first.name} has {listing(first.columns)}. "
+            f"Several files are read one below the other; give truth in a file of its own as {option('truth_file')}."
+        )
+    columns = {heading: part.columns[str(name)] for heading, name in own.items()}
+    return part._replace(columns={"index": np.full(part.height, np.nan)} | columns)
+
+
+def read_part(data: bytes, path: str, options: TableOptions) -> Part:
+    name = files.shown_path(path)
+    try:
+        if data.startswith(_PARQUET):
+            return from_frame(pl.read_parquet(data), name)
+        if data.startswith(_NUMPY):
+            return _from_array(np.load(io.BytesIO(data), allow_pickle=False), name, options.expected)
+        if data.startswith(_ZIP) and zipfile.ZipFile(io.BytesIO(data)).namelist()[0].endswith(".npy"):
+            return _from_arrays(dict(np.load(io.BytesIO(data), allow_pickle=False)), name)
+    except InputError:
+        raise
+    except (pl.exceptions.PolarsError, zipfile.BadZipFile, ValueError, EOFError, OSError) as error:
+        reason = printable(str(error).partition("\n")[0])
+        raise InputError(f"{name} is damaged, cut off or holds Python objects ({reason}). Save it again.") from None
+    if data.startswith((_ZIP, _OLD_EXCEL)):
+        from hitmiss.readers.tables.excel import read_workbook
+
+        return read_workbook(data, name, options.expected, options.sheet)
+    text = files.decode(data, path, options.encoding)
+    if re.match(r'\s*(\{\s*"|\[\s*\{)', text):
+        from hitmiss.readers.tables.json_rows import read_json_rows
+
+        return read_json_rows(text, name)
+    return read_delimited(text, name, options.expected)
+
+
+def from_frame(frame: pl.DataFrame, name: str) -> Part:
+    columns: dict[str, Cells] = {
+        values.name.strip(): values for values in frame.iter_columns() if not values.name.startswith("__index_level_")
+    }
+    return Part(name, columns, lambda row: f"{name}, row {row + 1:,}")
+
+
+def _from_array(array: Array, name: str, expected: Collection[str]) -> Part:
+    if array.dtype.names:
+        return _from_arrays({field: array[field] for field in array.dtype.names}, name)
+    if array.ndim == 2 and any(is_numeral(heading_key(heading)) for heading in expected):
+        return _from_arrays({str(place): column for place, column in enumerate(array.T)}, name)
+    return _from_arrays({"values": array}, name)
+
+
+def _from_arrays(arrays: dict[str, Array], name: str) -> Part:
+    if any(array.ndim not in (1, 2) for array in arrays.values()) or len(set(map(len, arrays.values()))) != 1:
+        shapes = ", ".join(f"{printable(key)} {array.shape}" for key, array in arrays.items())
+        raise InputError(f"{name}: expected one row for each example, but the shapes are {shapes}.")
+    columns: dict[str, Cells] = {key: one[:, 0] if one.shape[1:] == (1,) else one for key, one in arrays.items()}
+    return Part(name, columns, lambda row: f"{name}, row {row:,} (counting from 0)")
+
+
+def table_of(frame: Any, name: str) -> Table:
+    """From a data frame of Polars or pandas."""
+    if not isinstance(frame, pl.DataFrame):
+        arrays = {str(heading): np.asarray(frame[heading]) for heading in frame.columns}
+        frame = pl.DataFrame([_series(heading, values) for heading, values in arrays.items()])
+    return Table([from_frame(frame, name)])
+
+
+def _series(heading: str, values: Array) -> pl.Series:
+    if values.dtype.kind in "biuf":
+        return pl.Series(heading, values)
+    plain = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in values.tolist()]
+    return pl.Series(heading, [None if is_missing(cell) else str(cell) for cell in plain], pl.String)

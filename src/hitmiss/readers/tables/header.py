@@ -1,0 +1,120 @@
+"""Finds the header among the first rows of a sheet or a text table."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from hitmiss.core.arrays import Array
+from hitmiss.core.findings import Finding
+from hitmiss.readers.tables.cells import MISSING_WORDS, looks_numeric
+from hitmiss.readers.tables.table import Cells, Part, heading_key
+
+ROWS_SAMPLED = 200
+_LONGEST_TITLE = 30
+
+
+class Header(NamedTuple):
+    headings: list[str]
+    first_row: int  # of the data
+    present: bool = True
+
+
+def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> Header:
+    """`rows` are of one width, with stripped cells. `expected` holds the `heading_key` of likely headings."""
+    filled = [place for place, row in enumerate(rows) if any(row)]
+    used = [column for column in range(len(rows[0])) if 2 * sum(bool(rows[p][column]) for p in filled) > len(filled)]
+    candidates = filled[:_LONGEST_TITLE]
+
+    def fullness(place: int) -> int:
+        # The first column may be an unnamed index.
+        return sum(bool(rows[place][column]) for column in used[1:] or used)
+
+    named = [sum(heading_key(cell) in expected for cell in rows[place]) for place in candidates]
+    wide = [place for place in candidates if 2 * fullness(place) > len(used[1:] or used)] or candidates
+    titled = [
+        (count, -place) for count, place in zip(named, candidates, strict=True) if count and place <= _top(rows, wide)
+    ]
+    if titled and -max(titled)[1] in wide and not _all_numeric(rows[-max(titled)[1]]):
+        place = -max(titled)[1]
+    else:
+        place = _last_of_words(rows, wide, filled)
+    body = [rows[later] for later in filled if later > place]
+    if _all_numeric(rows[place]) and not _counts_columns(rows[place], body):
+        return Header([str(column) for column in range(len(rows[0]))], place, present=False)
+    return Header(list(rows[place]), place + 1)
+
+
+def _all_numeric(row: Sequence[str]) -> bool:
+    return all(looks_numeric(cell) for cell in row if cell)
+
+
+def _all_words(row: Sequence[str]) -> bool:
+    return not any(looks_numeric(cell) or cell.lower() in MISSING_WORDS for cell in row if cell)
+
+
+def _top(rows: Sequence[Sequence[str]], wide: list[int]) -> int:
+    """No header lies below a row of nothing but numbers."""
+    return next((place for place in wide if _all_numeric(rows[place])), len(rows))
+
+
+def _last_of_words(rows: Sequence[Sequence[str]], wide: list[int], filled: list[int]) -> int:
+    """In a table of numbers, a full row of words below the first shows that the first was a title."""
+    has_numbers = not any(_all_words(rows[place]) for place in filled[len(filled) // 2 + 1 :])
+    place = wide[0]
+    for later in wide[1:] if has_numbers else []:
+        if not _all_words(rows[later]) or later == filled[-1]:
+            break
+        place = later
+    return place
+
+
+def _counts_columns(row: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Whether the row is 0, 1, 2, ..., as pandas heads unnamed columns, and not data that happens to be so."""
+    cells = list(row[1:] if row[0] == "" else row)
+    if cells != [str(column) for column in range(len(cells))]:
+        return False
+    never_whole = any(all(not other[column].isdigit() for other in body) for column in range(len(row)))
+    return row[0] == "" or len(cells) > 2 or (len(body) > 0 and never_whole)
+
+
+def to_part(name: str, header: Header, frame: pl.DataFrame, places: Array, unit: str) -> Part:
+    """Drops empty rows and unnamed columns. `places` numbers the frame's rows as the user's editor does."""
+    frame, places = _without_filler(frame, places, header)
+    columns: dict[str, Cells] = {
+        heading: values
+        for heading, values in zip(header.headings, frame.iter_columns(), strict=False)
+        if heading and not heading.startswith("Unnamed: ") and (header.present or values.null_count() < len(values))
+    }
+    if header.present and not header.headings[0] and frame.width:
+        columns.setdefault("index", frame.to_series(0))
+    repeated = frozenset(heading for heading, count in Counter(header.headings).items() if count > 1)
+    message = f"{name} has no header, so its first {unit} is read as data and its columns are numbered from 0."
+    findings = () if header.present else (Finding("no-header", message),)
+
+    def locate(row: int) -> str:
+        place = f"{name}, {unit} {int(places[row]):,}"
+        return f"{place} (row {row + 1:,} of the data)" if unit == "line" and places[row] != row + 1 else place
+
+    return Part(name, columns, locate, repeated, findings)
+
+
+def _without_filler(frame: pl.DataFrame, places: Array, header: Header) -> tuple[pl.DataFrame, Array]:
+    """Filler is an empty row, or the header again where files were pasted together."""
+    if not frame.width:
+        return frame, places
+
+    def is_filler(rows: pl.DataFrame) -> pl.Series:
+        texts = [pl.col(name).cast(pl.String).str.strip_chars().fill_null("") for name in rows.columns]
+        empty = pl.all_horizontal(text == "" for text in texts)
+        again = pl.all_horizontal(text == heading for text, heading in zip(texts, header.headings, strict=False))
+        return rows.select(empty if _all_numeric(header.headings) else empty | again).to_series()
+
+    # One column rules out nearly every row, which spares looking at the others.
+    suspects = is_filler(frame.select(frame.columns[0])).arg_true()
+    dropped = suspects.filter(is_filler(frame[suspects]))
+    if not len(dropped):
+        return frame, places
+    kept = pl.repeat(True, frame.height, eager=True).scatter(dropped, False)
+    return frame.filter(kept), places[kept.to_numpy()]

@@ -1,0 +1,138 @@
+"""A table whose columns are converted only when they are asked for."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Sequence
+from fnmatch import fnmatchcase
+from itertools import accumulate
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from hitmiss.core.arrays import Array, Column, numeric
+from hitmiss.core.errors import InputError
+from hitmiss.core.findings import Finding
+from hitmiss.core.keys import Keyed, merged
+from hitmiss.core.wording import folded, listing, quoted
+from hitmiss.readers.tables import cells
+
+Cells: TypeAlias = pl.Series | Array
+
+
+def heading_key(heading: str) -> str:
+    """`True Label`, `true_label` and `true.label` are one heading."""
+    return re.sub(r"[_.\-]", "", folded(heading))
+
+
+class Part(NamedTuple):
+    """One file's share of a table. A column may hold several numbers for each row."""
+
+    name: str
+    columns: dict[str, Cells]
+    locate: Callable[[int], str]
+    repeated: frozenset[str] = frozenset()  # headings that stand over more than one column
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def height(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+
+class Table:
+    """Parts that have the same headings, one below the other."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.parts = parts
+        self.name = parts[0].name if len(parts) == 1 else f"{parts[0].name} (and {len(parts) - 1} more)"
+        self.headings = list(parts[0].columns)
+        self.findings = [finding for part in parts for finding in part.findings]
+        self._starts = [0, *accumulate(part.height for part in parts)]
+        self.height = self._starts[-1]
+
+    def locate(self, row: int) -> str:
+        place = bisect_right(self._starts, row) - 1
+        return self.parts[place].locate(row - self._starts[place])
+
+    def lookup(self, name: str) -> str | None:
+        """The heading that `name` means, if any."""
+        for spell in (str, folded, heading_key):
+            matches = [heading for heading in self.headings if spell(heading) == spell(name)]
+            if len(matches) > 1:
+                raise InputError(f"{self.name}: {quoted(name)} could mean {listing(matches)}. Give it exactly.")
+            if matches:
+                return matches[0]
+        return None
+
+    def find(self, name: str, flag: str) -> str:
+        if (heading := self.lookup(name)) is not None:
+            return heading
+        from difflib import get_close_matches
+
+        by_key = {heading_key(heading): heading for heading in self.headings}
+        close = get_close_matches(heading_key(name), by_key, 1)
+        hint = f" Did you mean {quoted(by_key[close[0]])}?" if close else ""
+        raise InputError(
+            f"{self.name} has no column {quoted(name)}, which {flag} names. "
+            f"Its columns are {listing(self.headings, most=20)}.{hint}"
+        )
+
+    def find_all(self, names: str, flag: str) -> list[str]:
+        """Headings separated by commas; `*` stands for any text."""
+        if (whole := self.lookup(names)) is not None:
+            return [whole]
+        found = []
+        for name in filter(None, map(str.strip, names.split(","))):
+            pattern = folded(name).replace("[", "[[]")
+            matching = [heading for heading in self.headings if "*" in name and fnmatchcase(folded(heading), pattern)]
+            found += matching or [self.find(name, flag)]
+        if len(set(found)) < len(found) or not found:
+            raise InputError(f"{flag} must name each of its columns once, but is {quoted(names)}.")
+        return found
+
+    def among(self, keys: Collection[str]) -> list[str]:
+        """The headings whose `heading_key` is one of `keys`."""
+        return [heading for heading in self.headings if heading_key(heading) in keys]
+
+    def width(self, heading: str) -> int:
+        """How many values the column holds for each row."""
+        return cells.width(self.parts[0].columns[heading])
+
+    def _each(self, heading: str) -> list[tuple[Cells, Column]]:
+        for part in self.parts:
+            if heading in part.repeated:
+                raise InputError(f"{part.name} has more than one column called {quoted(heading)}. Rename one.")
+        name = f"column {quoted(heading)}"
+        return [(part.columns[heading], Column(None, name, part.locate)) for part in self.parts]
+
+    def numbers(self, heading: str) -> Column:
+        """NaN where a cell is empty."""
+        arrays = [
+            cells.numbers(values, column) if isinstance(values, pl.Series) else numeric(column, values)
+            for values, column in self._each(heading)
+        ]
+        if len({array.shape[1:] for array in arrays}) > 1:
+            raise InputError(f"{self.name}: the files differ in the number of values for each row.")
+        values = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+        return Column(values, f"column {quoted(heading)}", self.locate)
+
+    def matrix(self, headings: Sequence[str]) -> Column:
+        """Several columns side by side, or a single one as it is."""
+        if len(headings) == 1:
+            return self.numbers(headings[0])
+        columns = [self.numbers(heading).values for heading in headings]
+        if any(values.ndim > 1 for values in columns):
+            raise InputError(f"{self.name}: {listing(headings)} must each hold one number for each row.")
+        return Column(np.column_stack(columns), f"columns {listing(headings, 3)}", self.locate, tuple(headings))
+
+    def keys(self, heading: str, labels: bool = False, declared: Collection[str] = ()) -> Column:
+        """Ids, or `labels`, among which `NA` is missing unless `declared`. A missing key is the empty text."""
+        if self.width(heading) > 1:
+            raise InputError(f"{self.name}: column {quoted(heading)} must hold one value for each row.")
+        parts = [cells.keys(values, labels, declared) for values, _ in self._each(heading)]
+        keyed = parts[0]
+        if len(parts) > 1:
+            offsets = accumulate((len(part.values) for part in parts), initial=0)
+            codes = [part.codes.astype(np.int32) + offset for part, offset in zip(parts, offsets, strict=False)]
+            keyed = merged(Keyed(np.concatenate(codes), [value for part in parts for value in part.values]))
+        return Column(keyed, f"column {quoted(heading)}", self.locate)
