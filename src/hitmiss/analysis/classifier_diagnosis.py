@@ -38,13 +38,16 @@ def binary_findings(result: BinaryResult) -> Iterator[Finding]:
         yield doubt(
             "scores-of-predicted-class",
             "No score is below 0.5, and negatives score high too, so each score seems to be the confidence in the "
-            f"predicted class. Give the probability of {quoted(result.positive)}: 1 - score where the other class is predicted.",
+            f"predicted class. Give the probability of {quoted(result.positive)}: "
+            "1 - score where the other class is predicted.",
         )
     elif _is_reversed(result.roc_auc, *map(len, sides)):
         yield doubt(
             "scores-reversed",
-            f"ROC AUC is {result.roc_auc:.4g}, below chance, so the scores or the positive label may be reversed. Higher scores "
-            f"must mean {quoted(result.positive)}; reversed, they give {1 - result.roc_auc:.4g}. Check the score column and {option('positive')}.",
+            f"ROC AUC is {result.roc_auc:.4g}, below chance, so the scores or the positive label may be reversed. "
+            "Higher scores "
+            f"must mean {quoted(result.positive)}; reversed, they give {1 - result.roc_auc:.4g}. "
+            f"Check the score column and {option('positive')}.",
         )
 
 
@@ -99,5 +102,6 @@ def _other_order(result: MulticlassResult) -> Iterator[Finding]:
         yield doubt(
             "class-order",
             f"The classes seem to be in another order: predictions mostly fall {pairs}. In that order, "
-            f"{(len(truth) - wrong + gain) / len(truth):.1%} of rows are right. Check the order of the columns and {option('classes')}.",
+            f"{(len(truth) - wrong + gain) / len(truth):.1%} of rows are right. "
+            f"Check the order of the columns and {option('classes')}.",
         )

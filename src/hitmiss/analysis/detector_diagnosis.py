@@ -22,14 +22,12 @@ _NEAR_COPY = 0.8
 
 
 def score_findings(scores: Floats, everything_found: bool) -> Iterator[Finding]:
-    if not len(scores) or ((lowest := float(scores.min())) not in (0, 1) and lowest < _USUAL_CUT):
+    if not len(scores):
         return
+    lowest = float(scores.min())
     say = doubt if len(scores) >= _ENOUGH_SCORES and not everything_found else Finding
-    if lowest in (0, 1) and len(scores) > 1 and ((scores[:64] == 0) | (scores[:64] == 1)).all():
-        if ((scores == 0) | (scores == 1)).all():
-            yield say(
-                "scores-binary", "The scores are only 0 and 1, so AP has no ranking to judge. Save the confidences."
-            )
+    if len(scores) > 1 and all(((part == 0) | (part == 1)).all() for part in (scores[:64], scores)):
+        yield say("scores-binary", "The scores are only 0 and 1, so AP has no ranking to judge. Save the confidences.")
     if lowest >= _USUAL_CUT and scores.max() <= 1:
         yield say(
             "scores-cut",
@@ -101,7 +99,8 @@ def coverage_findings(result: DetectionResult) -> Iterator[Finding]:
     yield doubt(
         "images-without-predictions",
         f"{none:,} of the {total:,} images with objects have no prediction at all ({examples}), so their objects count "
-        f"as missed. Was the model run on another split, or a part of this one? On the other images mAP is {partial:.4f}.",
+        "as missed. Was the model run on another split, or a part of this one? On the other images mAP is "
+        f"{partial:.4f}.",
     )
 
 
@@ -121,6 +120,7 @@ def nms_findings(dataset: Dataset) -> Iterator[Finding]:
     if (share := len(set(copies.tolist())) / len(rows)) >= 0.3:
         yield doubt(
             "no-nms",
-            f"In a sample, {share:.0%} of the predictions nearly repeat a stronger one of their class (IoU over {_NEAR_COPY}), "
+            f"In a sample, {share:.0%} of the predictions nearly repeat a stronger one of their class (IoU over "
+            f"{_NEAR_COPY}), "
             "and each such copy counts as a false positive. Run non-maximum suppression (NMS) first.",
         )

@@ -1,7 +1,7 @@
 """Tries other box formats and class numberings on a sample, and reports the one that fits."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -46,7 +46,7 @@ def misreadings(loaded: Loaded, result: DetectionResult) -> list[Finding]:
     check_classes = poor or has_strays or ((loosest < _LOST_CLASS_AP) & (positives >= _LOST_CLASS_OBJECTS)).any()
     if not (check_boxes or check_classes):
         return []
-    sample, fixes = Sample(loaded.placement), []
+    sample, fixes = Sample(loaded.placement), list[Fix]()
     truth, predictions, classes = *sides, loaded.classes
     if check_boxes:
         truth, predictions, fixes = _better_boxes(loaded, sample)
@@ -122,7 +122,7 @@ def _unscaled_fractions(loaded: Loaded) -> Iterator[Finding]:
             )
 
 
-def _numberings(loaded: Loaded, true: list[object], given: list[object]) -> Iterator[tuple[Options, str, str]]:
+def _numberings(loaded: Loaded, true: Sequence[object], given: Sequence[object]) -> Iterator[tuple[Options, str, str]]:
     """Options that number the classes otherwise, each with what it means and how it is typed."""
     options, offset = loaded.options, loaded.options.class_offset or 0
     gaps = Counter(a - b for a, b in zip(true, given, strict=True) if isinstance(a, int) and isinstance(b, int))

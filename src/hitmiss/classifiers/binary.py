@@ -206,7 +206,7 @@ def evaluate_binary(
 
 
 def _refuse_score_matrix(column: Column) -> None:
-    shape = getattr(column.values, "shape", ())
+    shape: tuple[int, ...] = getattr(column.values, "shape", ())
     if len(shape) == 2 and shape[1] > 1:
         raise InputError(
             f"{column.name} has {shape[1]} columns, and a binary evaluation takes the positive class's alone, "

@@ -31,12 +31,12 @@ class Labels(NamedTuple):
 
 def read_labels(column: Column) -> Labels:
     labels = Labels(column, check_keys(column))
-    if fractions := [value for value in labels.values if isinstance(value, float)]:
-        if len(labels.values) > 2 or all(0 < fraction < 1 for fraction in fractions):
-            raise InputError(
-                f"{labels.where(fractions[0])}: {fractions[0]} looks like a score, not a label. "
-                f"Labels are whole numbers, booleans or text; scores go in {option('score')}."
-            )
+    fractions = [value for value in labels.values if isinstance(value, float)]
+    if fractions and (len(labels.values) > 2 or all(0 < fraction < 1 for fraction in fractions)):
+        raise InputError(
+            f"{labels.where(fractions[0])}: {fractions[0]} looks like a score, not a label. "
+            f"Labels are whole numbers, booleans or text; scores go in {option('score')}."
+        )
     words = [_BOOLEAN_WORDS.get(value.lower()) if isinstance(value, str) else None for value in labels.values]
     if None not in words:
         return Labels(column, merged(Keyed(labels.keyed.codes, [bool(word) for word in words])))

@@ -51,8 +51,8 @@ def to_numpy(values: ArrayLike, name: str) -> Array:
         return np.asarray((tensor.float() if numpy_lacks_type else tensor).numpy())
     if hasattr(values, "toarray"):
         return np.asarray(values.toarray())
-    if hasattr(values, "filled") and values.mask.any():
-        return np.where(values.mask, None, values.data)  # type: ignore[no-any-return, call-overload]
+    if hasattr(values, "filled") and np.any(values.mask):
+        return np.array(values.tolist(), object)
     if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
         values = [to_numpy(tensor, name) for tensor in values]
     try:

@@ -71,7 +71,7 @@ def inside_out(coordinates: Floats, layout: str) -> Mask:
 
 def check_finite(coordinates: Floats, locate: Callable[[int], str]) -> None:
     if not np.isfinite(coordinates).all():
-        faulty = ~np.isfinite(coordinates).all(axis=1)
+        faulty = np.asarray(~np.isfinite(coordinates).all(axis=1))
         _refuse(coordinates, faulty, locate, "has a coordinate that is missing, NaN or infinite", "")
 
 

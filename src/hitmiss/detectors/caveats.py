@@ -74,10 +74,11 @@ def explanations(dataset: Dataset, protocol: Protocol, totals: Totals) -> Iterat
             "The boxes are fractions of images whose sizes are not all known, so AP and recall by object size are "
             f"undefined. Give {option('images')} or {option('image_size')}."
         )
-    elif protocol.size_ranges:
-        if sizes := [name for place, name in enumerate(SIZE_RANGES, 1) if not totals.positives[:, place].any()]:
-            keys = ", ".join(f"{metric}_{size}" for size in sizes for metric in ("map", "mar"))
-            yield undefined(f"There are no {' or '.join(sizes)} objects, so these are undefined: {keys}.")
+    elif protocol.size_ranges and (
+        sizes := [name for place, name in enumerate(SIZE_RANGES, 1) if not totals.positives[:, place].any()]
+    ):
+        keys = ", ".join(f"{metric}_{size}" for size in sizes for metric in ("map", "mar"))
+        yield undefined(f"There are no {' or '.join(sizes)} objects, so these are undefined: {keys}.")
     idle = {"ignore": IGNORE} | ({"difficult": DIFFICULT} if protocol.difficult == "count" else {})
     for name, bit in idle.items():
         if marked := int(np.count_nonzero(dataset.objects.flags & bit)):
@@ -89,6 +90,6 @@ def explanations(dataset: Dataset, protocol: Protocol, totals: Totals) -> Iterat
 
 
 def silent_classes(classes: Sequence[str], counts: Confusion) -> list[Finding]:
-    silent = [classes[index] for index in np.flatnonzero((counts.tp + counts.fp == 0) & (counts.fn > 0))]
+    silent = [classes[index] for index in np.flatnonzero((counts.tp + counts.fp == 0) & (counts.fn > 0)).tolist()]
     message = f"Precision is undefined for classes with no prediction at the threshold: {listing(silent)}."
     return [undefined(message)] if silent else []

@@ -106,7 +106,7 @@ def load(request: Request, source: Source) -> Loaded:
     if truth_table is table and (shared := set(truth_headings) & {*score, *predicted}):
         raise InputError(f"{listing(sorted(shared))} cannot be both the truth and the prediction. Name another column.")
 
-    arguments = {
+    arguments: dict[str, Any] = {
         "truth": truth,
         "scores": table.matrix(score) if score else None,
         "predicted": source.labels(table, predicted) if predicted else None,

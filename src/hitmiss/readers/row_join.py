@@ -44,7 +44,8 @@ def _check_positions(table: Table, truth: Table) -> None:
     if table.height != truth.height:
         raise InputError(
             f"The lengths differ: {table.name} has {counted(table.height, 'row')} and {truth.name} has "
-            f"{truth.height:,}. Paired by position, they need the same rows; to pair them by a column, use {option('id')}."
+            f"{truth.height:,}. Paired by position, they need the same rows; "
+            f"to pair them by a column, use {option('id')}."
         )
     for heading in table.among(ID_HEADINGS):
         if (partner := truth.lookup(heading)) is None:

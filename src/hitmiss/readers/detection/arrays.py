@@ -127,7 +127,10 @@ def read_arrays(entries: Sequence[Entry], ids: Sequence[Key], predictions: bool,
 
 
 def repeated_images(count: int) -> list[Finding]:
-    message = f"{counted(count, 'entry', 'entries')} repeated an earlier image_id, as a distributed sampler's padding does. Each image counts once."
+    message = (
+        f"{counted(count, 'entry', 'entries')} repeated an earlier image_id, as a distributed sampler's padding does. "
+        "Each image counts once."
+    )
     return [Finding("repeated-ids", message)] if count else []
 
 

@@ -131,7 +131,10 @@ def _by_name(wanted: Sequence[str], known: Sequence[str], findings: list[Finding
 
 
 def _refuse_disjoint(truth: Side, predictions: Side, theirs: Classes, own: Classes) -> None:
-    told = f"{truth.name} has the classes {listing(theirs.keys, 4)}, but {predictions.name} has {listing(sorted(own.keys, key=str), 4)}"
+    told = (
+        f"{truth.name} has the classes {listing(theirs.keys, 4)}, but {predictions.name} has "
+        f"{listing(sorted(own.keys, key=str), 4)}"
+    )
     if own.names is None or theirs.names is None:
         raise InputError(
             f"{told}. Name the numbers with {option('names')}: a file with a name on each line, or coco80."

@@ -149,7 +149,7 @@ def _side(name: str, noun: str, records: Records, document: dict[str, Any], pred
         image, images = by_name.codes, Images.of(ids, [str(value) for value in by_name.values])
 
     kept: Mask | slice = slice(None)
-    findings = []
+    findings: list[Finding] = []
     if not predictions:
         findings += _id_findings(name, records)
         for key, places in (("images", image), ("categories", label)):

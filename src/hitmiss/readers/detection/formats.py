@@ -113,9 +113,9 @@ def _from_file(path: str, predictions: bool, given: BoxFormat | None, options: O
 
         return _as_told(read_labelme([path], path, options.encoding), given)
     is_stream = not suffix and not os.path.isfile(path)
-    if (suffix == ".json" or head.startswith((b"[", b"{")) or is_stream) and not _JSON_LINES.match(head):
-        if suffix not in (".jsonl", ".ndjson"):
-            return _as_told(coco.read_coco_file(path, predictions, options.encoding), given)
+    has_lines = suffix in (".jsonl", ".ndjson") or _JSON_LINES.match(head)
+    if (suffix == ".json" or head.startswith((b"[", b"{")) or is_stream) and not has_lines:
+        return _as_told(coco.read_coco_file(path, predictions, options.encoding), given)
     if suffix == ".txt" and not predictions and not _has_header(path, options):
         from hitmiss.readers.detection.text import read_text_truth
 

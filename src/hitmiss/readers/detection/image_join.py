@@ -46,8 +46,7 @@ def places_by_name(
     for place, name in enumerate(known):
         for tail in map(spell, _tails(name)):
             places[tail] = place if places.get(tail, place) == place else _AMBIGUOUS
-    found = [next((places[tail] for tail in map(spell, _tails(name)) if tail in places), _UNKNOWN) for name in wanted]
-    return found
+    return [next((places[tail] for tail in map(spell, _tails(name)) if tail in places), _UNKNOWN) for name in wanted]
 
 
 def _attempts(truth: Side, predictions: Side) -> Iterator[list[int]]:
@@ -56,7 +55,9 @@ def _attempts(truth: Side, predictions: Side) -> Iterator[list[int]]:
     has_names, truth_has_names = any(own.names), any(theirs.names)
     ids = {key: place for place, key in enumerate(theirs.ids)}
     by_id = [ids.get(key, _UNKNOWN) for key in own.ids]
-    if (not truth.has_image_ids and not has_names) or (predictions.has_image_ids and not (has_names and truth_has_names)):
+    if (not truth.has_image_ids and not has_names) or (
+        predictions.has_image_ids and not (has_names and truth_has_names)
+    ):
         yield by_id
     wanted = [name or key for name, key in zip(own.names, own.ids, strict=True)]
     # An annotation file's own name is surer than the name inside it, which goes stale when files are renamed.
@@ -94,7 +95,10 @@ def join_images(truth: Side, predictions: Side, options: Options) -> ImageJoin:
     if len(unknown := used[places[used] < 0]):
         if options.unknown_images == "error" or (len(unknown) == len(used) > 1 and options.unknown_images == "ignore"):
             raise _unknown_images(truth, predictions, unknown, len(used))
-        left = f"{counted(int(counts[unknown].sum()), 'prediction')} on {counted(len(unknown), 'image')} not in {truth.name}"
+        left = (
+            f"{counted(int(counts[unknown].sum()), 'prediction')} on {counted(len(unknown), 'image')} not in "
+            f"{truth.name}"
+        )
         if options.unknown_images == "background":
             places[unknown] = np.arange(len(unknown)) + len(images.ids)
             images = images.plus(predictions.images.take(unknown.tolist()))
@@ -148,6 +152,8 @@ def _unknown_images(truth: Side, predictions: Side, unknown: Rows, total: int) -
     noun = "image_id" if predictions.has_image_ids and not own.names[unknown[0]] else "image"
     others = f" ({listing(map(own.title, unknown.tolist()), 4)})" if len(unknown) > 1 else ""
     return InputError(
-        f"{_first_record(predictions, unknown[0])}: {noun} {quoted(own.title(unknown[0]))} is not in {truth.name}, whose "
-        f"{known}. {len(unknown):,} of {counted(total, 'image')} {'is' if len(unknown) == 1 else 'are'} affected{others}. {fix}"
+        f"{_first_record(predictions, unknown[0])}: "
+        f"{noun} {quoted(own.title(unknown[0]))} is not in {truth.name}, whose "
+        f"{known}. {len(unknown):,} of {counted(total, 'image')} {'is' if len(unknown) == 1 else 'are'} "
+        f"affected{others}. {fix}"
     )

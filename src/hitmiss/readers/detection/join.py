@@ -67,7 +67,8 @@ class Placement:
             fractions, pixels = (truth, predictions) if truth.box_format.relative else (predictions, truth)
             raise InputError(
                 f"The boxes of {fractions.name} are fractions of the image and those of {pixels.name} are pixels, but "
-                f"the size of {counted(len(lacking), 'image')}, such as {quoted(self.images.title(lacking[0]))}, is unknown. "
+                f"the size of {counted(len(lacking), 'image')}, such as {quoted(self.images.title(lacking[0]))}, is "
+                "unknown. "
                 f"Give their folder as {option('images')}, or their common size as {option('image_size', '640x480')}."
             )
 

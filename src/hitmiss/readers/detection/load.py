@@ -1,6 +1,7 @@
 """From what the caller gave to a data set, keeping what is needed to read it another way."""
 
 import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from hitmiss.core.errors import InputError, option
@@ -51,8 +52,14 @@ def check_options(given: dict[str, Any]) -> Options:
             raise InputError(f"{option(name)} is one of {listing(choices)}, not {quoted(values[name])}.")
     if not hasattr(values.get("class_offset", 0), "__index__"):
         raise InputError(f"{option('class_offset')} is a whole number, not {quoted(values['class_offset'])}.")
-    parsers = {"boxes": parse_box_format, "truth_boxes": parse_box_format, "image_size": parse_image_size}
-    parsers |= {"images": os.fspath, "split": os.fspath, "class_offset": int}  # type: ignore[dict-item]
+    parsers: dict[str, Callable[[Any], Any]] = {
+        "boxes": parse_box_format,
+        "truth_boxes": parse_box_format,
+        "image_size": parse_image_size,
+        "images": os.fspath,
+        "split": os.fspath,
+        "class_offset": int,
+    }
     checked = {name: parsers[name](value) if name in parsers else value for name, value in values.items()}
     if "names" in values:
         names = values["names"]

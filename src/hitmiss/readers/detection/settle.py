@@ -56,12 +56,15 @@ def _options(side: Side, readings: Sequence[Side], flag: str) -> str:
 
 
 def _by_overlap(pairs: list[tuple[Side, Side]], sample: Sample) -> tuple[tuple[Side, Side], str]:
-    found = [set(sample.pairs(*pair).first.tolist()) for pair in pairs]
+    overlaps = [sample.pairs(*pair) for pair in pairs]
+    found = [set(one.first.tolist()) for one in overlaps]
     usual = [place for place, pair in enumerate(pairs) if pair[0].presumed and pair[1].presumed]
-    best = max(
-        range(len(pairs)),
-        key=lambda place: (len(found[place]), place in usual, pairs[place][0].box_format.layout == "xywh"),
-    )
+
+    def merit(place: int) -> tuple[int, bool, float, bool]:
+        closeness = round(float(overlaps[place].iou.sum()), 6)
+        return len(found[place]), place in usual, closeness, pairs[place][0].box_format.layout == "xywh"
+
+    best = max(range(len(pairs)), key=merit)
 
     def beats(rival: int) -> bool:
         gained, lost = len(found[best] - found[rival]), len(found[rival] - found[best])
@@ -73,7 +76,10 @@ def _by_overlap(pairs: list[tuple[Side, Side]], sample: Sample) -> tuple[tuple[S
     rivals = [place for place in range(len(pairs)) if place != best]
     if best in usual or all(map(beats, rivals)):
         closest = max(len(found[rival]) for rival in rivals)
-        reason = f"predictions then lie on {counted(len(found[best]), 'object')} of a sample, and otherwise on {closest:,} at most"
+        reason = (
+            f"predictions then lie on {counted(len(found[best]), 'object')} of a sample, and otherwise on {closest:,} "
+            "at most"
+        )
         return pairs[best], reason
     open_sides = [
         (side.name, told)
@@ -81,8 +87,10 @@ def _by_overlap(pairs: list[tuple[Side, Side]], sample: Sample) -> tuple[tuple[S
         if (told := _options(side, [pair[place] for pair in pairs], flag))
     ]
     raise InputError(
-        f"{' and '.join(name for name, _ in open_sides)}: the files do not say how their boxes are laid out (xyxy, xywh or "
-        f"cxcywh), and the numbers do not settle it. Say which; the likeliest is {' '.join(told for _, told in open_sides)}."
+        f"{' and '.join(name for name, _ in open_sides)}: "
+        "the files do not say how their boxes are laid out (xyxy, xywh or "
+        "cxcywh), and the numbers do not settle it. Say which; "
+        f"the likeliest is {' '.join(told for _, told in open_sides)}."
     )
 
 
@@ -103,25 +111,27 @@ def settle_numbering(
 ) -> tuple[Side, list[Finding]]:
     """Ultralytics' releases number the classes in predictions.json from 0, from 1, or as COCO's files do."""
     numbers = predictions.classes.ids or []
-    from_list = truth.counts_from_zero or (options.names is not None and not truth.has_image_ids)
+    by_file_name = any(predictions.images.names) or any(isinstance(key, str) for key in predictions.images.ids)
+    from_list = truth.counts_from_zero or (options.names is not None and (by_file_name or not truth.has_image_ids))
     is_open = predictions.may_count_from_one and from_list and options.class_offset is None
     if not is_open or not numbers or not all(isinstance(number, int) for number in numbers):
         return predictions, []
     listed = options.names or (truth.classes.ids if truth.classes.names else None)
     if listed is not None and 0 not in listed:
         return predictions, []
-    ways = {"from 0": list(numbers), "from 1": [int(number) - 1 for number in numbers]}
-    if listed is not None and len(listed) == len(COCO_IDS) and set(numbers) <= set(COCO_IDS):
-        ways["as in COCO's files"] = [COCO_IDS.index(int(number)) for number in numbers]
-    ways = {way: ids for way, ids in ways.items() if ids != ways["from 1"] or way != "as in COCO's files"}
+    given = [int(number) for number in numbers]
+    ways = {"from 0": given, "from 1": [number - 1 for number in given]}
+    # COCO's first eleven ids have no gap.
+    if listed is not None and len(listed) == len(COCO_IDS) and set(given) <= set(COCO_IDS) and max(given) > 11:
+        ways["as in COCO's files"] = [COCO_IDS.index(number) for number in given]
     possible = {
         way: replace(predictions, classes=Classes(ids, None))
         for way, ids in ways.items()
-        if min(map(int, ids)) >= 0 and (listed is None or set(ids) <= set(listed))
+        if min(ids) >= 0 and (listed is None or set(ids) <= set(listed))
     }
     if not possible:
         return predictions, []
-    best, reason = next(iter(possible)), f"they run from {min(map(int, numbers))} to {max(map(int, numbers))}"
+    best, reason = next(iter(possible)), f"they run from {min(given)} to {max(given)}"
     if len(possible) > 1:
         under = agreeing(truth, predictions, Sample(placement))
         right = {way: under(side, options) for way, side in possible.items()}
@@ -130,8 +140,10 @@ def settle_numbering(
         if not all(overwhelms((right[best] & ~rival).sum(), (rival & ~right[best]).sum()) for rival in rivals):
             likely = option("class_offset", -(best != "from 0"))
             raise InputError(
-                f"{predictions.name}: its classes may be numbered from 0 or from 1, as Ultralytics' releases differ, and "
-                f"the boxes do not settle it. Give {option('class_offset', 0)} or {option('class_offset', -1)}; the likelier is {likely}."
+                f"{predictions.name}: its classes may be numbered from 0 or from 1, as Ultralytics' releases differ, "
+                "and "
+                f"the boxes do not settle it. Give {option('class_offset', 0)} or {option('class_offset', -1)}; "
+                f"the likelier is {likely}."
             )
         reason = f"{right[best].sum():,} of {counted(len(right[best]), 'object')} in a sample then get their own class"
     same = "" if best.startswith("as") else f", as with {option('class_offset', -(best == 'from 1'))}"

@@ -61,7 +61,7 @@ def _images_of(paths: Sequence[str], origin: str) -> Images:
 def _boxes_around_polygons(rows: TextRows, counts: Array) -> Floats:
     """Centres and sides. The first `counts` numbers of a row are either those, or a polygon's points."""
     starts = np.cumsum(rows.counts) - rows.counts
-    boxes = rows.numbers[starts[:, None] + np.arange(4)]
+    boxes: Floats = rows.numbers[starts[:, None] + np.arange(4)]
     for row in np.flatnonzero(counts > 4).tolist():
         points = rows.numbers[starts[row] : starts[row] + counts[row]].reshape(-1, 2)
         low, high = points.min(axis=0), points.max(axis=0)

@@ -87,7 +87,8 @@ def _fields(line: str) -> list[str]:
 
 
 def _read_untidy(paths: Sequence[str], texts: Sequence[str], usual_count: int) -> TextRows:
-    file, lines, heads, counts, difficult = [], [], [], [], []
+    file: list[int] = []
+    lines, heads, counts, difficult = [], [], [], []
     numbers: list[float] = []
     for place, text in enumerate(texts):
         content = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip(",; \t")]

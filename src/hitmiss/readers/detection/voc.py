@@ -71,7 +71,7 @@ def _split(annotations: str, options: Options) -> set[str] | None:
 
 
 def _read(sources: Iterable[tuple[str, bytes]], origin: str, wanted: set[str] | None, options: Options) -> Side:
-    collected, seen = Collected(), {}
+    collected, seen = Collected(), dict[str, str]()
     for path, data in sources:
         stem = files.annotated_stem(path.rpartition(": ")[2])
         if stem in seen:

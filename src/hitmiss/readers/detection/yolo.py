@@ -39,7 +39,7 @@ def read_label_folder(folder: str, options: Options) -> list[Side]:
     """Names and pictures are looked for where YOLO data sets keep them."""
     paths = label_files(folder)
     sides = read_text_truth(paths, folder, options)
-    pictures = []
+    pictures: list[str] = []
     for place in (_swap_folder(folder, "labels", "images"), folder):
         if not pictures and options.images is None and os.path.isdir(place):
             pictures = files.files_in(place, files.IMAGE_SUFFIXES)

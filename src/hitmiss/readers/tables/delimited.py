@@ -13,6 +13,7 @@ import polars as pl
 from hitmiss.core.arrays import Array
 from hitmiss.core.errors import InputError
 from hitmiss.core.wording import counted, quoted
+from hitmiss.readers.tables.cells import looks_numeric
 from hitmiss.readers.tables.header import ROWS_SAMPLED, find_header, to_part
 from hitmiss.readers.tables.table import Part
 
@@ -34,11 +35,10 @@ def read_delimited(text: str, name: str, expected: Collection[str]) -> Part:
     if not any(map(any, rows)):
         raise InputError(f"{name} is empty.")
     width = max(width, *(len(row) for row in rows if sum(map(bool, row)) >= width > 1), 1)
+    rows = _with_row_names_headed(rows, width)
     header = find_header([(row + [""] * width)[:width] for row in rows], expected)
     if header.present:
-        headings = rows[header.first_row - 1]
-        data = [row for row in rows[header.first_row :] if any(row)]
-        header = header._replace(headings=_over_the_data(headings, data))
+        header = header._replace(headings=rows[header.first_row - 1])
     lines_before = records[header.first_row - 1][0] if header.first_row else 0
     start = 0
     for _ in range(lines_before):
@@ -49,11 +49,16 @@ def read_delimited(text: str, name: str, expected: Collection[str]) -> Part:
     return to_part(name, header, frame, lines + lines_before, "line")
 
 
-def _over_the_data(headings: list[str], data: list[list[str]]) -> list[str]:
-    """R's write.table gives the row names no heading at all."""
-    has_row_names = all(len(row) == len(headings) + 1 and row[-1] for row in data)
-    numbered = len({row[0] for row in data}) == len(data) > 1
-    return ["", *headings] if has_row_names and numbered and not {row[0] for row in data} <= {"0", "1"} else headings
+def _with_row_names_headed(rows: list[list[str]], width: int) -> list[list[str]]:
+    """R's write.table gives the row names no heading at all, so its header is a cell short."""
+    place = next(place for place, row in enumerate(rows) if any(row))
+    data = [row for row in rows[place + 1 :] if any(row)]
+    names = {row[0] for row in data}
+    is_short = len(rows[place]) == width - 1 > 1 and all(len(row) == width and row[-1] for row in data)
+    has_numbers = all(any(map(looks_numeric, row)) for row in data)
+    if is_short and has_numbers and len(names) == len(data) and not names <= {"0", "1"}:
+        return [*rows[:place], ["", *rows[place]], *rows[place + 1 :]]
+    return rows
 
 
 def _records(text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
@@ -72,9 +77,9 @@ def _choose_separator(sample: str) -> tuple[str, int]:
     """The separator that gives the most lines the same number of cells, and that number."""
     best = (0, _NO_SEPARATOR, 1)
     lines = [line.strip() for line in sample.split("\n", ROWS_SAMPLED)[:ROWS_SAMPLED] if line.strip()]
-    if len(lines) > 1 and lines[0][:1].isalpha() and re.fullmatch(r"[\w ]+", lines[0]):
-        if all(map(_DECIMAL_COMMA.fullmatch, lines[1:])):
-            return best[1:]
+    one_heading = len(lines) > 1 and lines[0][:1].isalpha() and re.fullmatch(r"[\w ]+", lines[0])
+    if one_heading and all(map(_DECIMAL_COMMA.fullmatch, lines[1:])):
+        return best[1:]
     for separator in _SEPARATORS:
         records = islice(_records(sample, separator, strict=False), ROWS_SAMPLED)
         rows = [row for _, row in records if any(map(str.strip, row))]

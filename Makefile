@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := pyproject.toml CMakeLists.txt $(wildcard native/*)
+
+.PHONY: demo test lint benchmark
+
+.venv/installed: $(SOURCES)
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+# One stamp for each extra of pyproject.toml.
+.venv/with-%: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
+
+demo: .venv/installed
+	$(BIN)/hitmiss classification examples/breast_cancer.csv --truth diagnosis --positive malignant --score logistic
+	$(BIN)/hitmiss detection examples/plates_truth.json examples/plates_predictions.json --protocol voc12 --threshold 0.5
+
+test: .venv/with-test
+	$(BIN)/python -m pytest --quiet
+
+lint: .venv/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/with-benchmark
+	$(BIN)/python benchmarks/run.py

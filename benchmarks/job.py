@@ -1,0 +1,18 @@
+"""What a benchmark job is."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Job(NamedTuple):
+    """A tool is a function that imports and prepares what it needs, and returns the work to be timed.
+
+    The work returns the numbers that all tools must agree on.
+    """
+
+    title: str
+    inputs: Callable[[], tuple]
+    tools: dict[str, Callable]
+    slow: tuple[str, ...] = ()  # tools that run once, for scale
+    floors: tuple[str, ...] = ()  # not evaluators: the least work that any must do
+    tolerance: float = 1e-12

@@ -1,0 +1,79 @@
+"""Writes the example files: python examples/make_examples.py (needs scikit-learn)."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+HERE = Path(__file__).parent
+
+
+def held_out_probabilities(model, features, labels):
+    """Each row is scored by a model that was trained without it."""
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    return cross_val_predict(make_pipeline(StandardScaler(), model), features, labels, cv=folds, method="predict_proba")
+
+
+def breast_cancer():
+    data = load_breast_cancer()
+    malignant = data.target == 0
+    # The first ten features, the nuclei's mean measurements, leave the models something to get wrong.
+    features = data.data[:, :10]
+    table = {
+        "diagnosis": data.target_names[data.target],
+        "logistic": held_out_probabilities(LogisticRegression(), features, malignant)[:, 1],
+        "naive_bayes": held_out_probabilities(GaussianNB(), features, malignant)[:, 1],
+        "nucleus_size": np.where(features[:, 0] < np.median(features[:, 0]), "small", "large"),
+    }
+    rounded = pl.DataFrame(table).with_columns(pl.col("logistic", "naive_bayes").round_sig_figs(8))
+    rounded.write_csv(HERE / "breast_cancer.csv")
+
+
+def digits():
+    data = load_digits()
+    scores = held_out_probabilities(LogisticRegression(C=0.01), data.data, data.target)
+    table = {"label": data.target} | {f"p_{digit}": scores[:, digit] for digit in range(10)}
+    pl.DataFrame(table).write_csv(HERE / "digits.csv", float_precision=4)
+
+
+def number_plates():
+    """Fifteen plates on five images. Of ten predictions, the sixth, the eighth and the tenth miss."""
+    scores = [0.95, 0.85, 0.78, 0.75, 0.66, 0.55, 0.43, 0.32, 0.25, 0.10]
+    plates = [
+        {
+            "id": n + 1,
+            "image_id": n % 5 + 1,
+            "category_id": 1,
+            "bbox": [40 + 200 * (n // 5), 200 + 30 * (n % 5), 120, 40],
+        }
+        for n in range(15)
+    ]
+    predictions = []
+    for place, (plate, score) in enumerate(zip(plates, scores, strict=False)):
+        x, y, width, height = plate["bbox"]
+        shift = 70 if place in (5, 7, 9) else 2 * place + 2
+        predictions.append(
+            {"image_id": plate["image_id"], "category_id": 1, "bbox": [x + shift, y + 1, width, height], "score": score}
+        )
+    truth = {
+        "images": [{"id": n, "file_name": f"street{n}.jpg", "width": 640, "height": 480} for n in range(1, 6)],
+        "categories": [{"id": 1, "name": "number plate"}],
+        "annotations": plates,
+    }
+    for name, document in (("plates_truth.json", truth), ("plates_predictions.json", predictions)):
+        (HERE / name).write_text(
+            json.dumps(document).replace("}, {", "},\n {").replace('], "annotations', '],\n"annotations') + "\n"
+        )
+
+
+if __name__ == "__main__":
+    breast_cancer()
+    digits()
+    number_plates()

@@ -1,0 +1,1 @@
+"""Generators and independent references that the tests share."""
