@@ -39,7 +39,7 @@ def polars_ds(truth, scores):
 
     def work():
         both = frame.select(pds.query_binary_metrics("truth", "score")).item()
-        return both["roc_auc"], both["average_precision"]
+        return both["roc_auc"], both["avg_precision"]
 
     return work
 
@@ -49,7 +49,7 @@ def scors(truth, scores, weights=None):
     import scors
 
     def work():
-        order = np.argsort(scores)[::-1]
+        order = scors.argsort(scores)[::-1]
         ranked = {"weights": None if weights is None else weights[order], "order": scors.Order.DESCENDING}
         labels, predictions = truth.view(np.uint8)[order], scores[order]
         return [metric(labels, predictions, **ranked) for metric in (scors.roc_auc, scors.average_precision)]

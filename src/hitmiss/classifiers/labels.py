@@ -1,5 +1,6 @@
 """Settles which class each label means."""
 
+from collections import Counter
 from collections.abc import Sequence
 from os.path import commonprefix
 from typing import NamedTuple
@@ -70,7 +71,11 @@ def with_one_spelling(sides: list[Labels], declared: Sequence[Key] = ()) -> tupl
         message = f"{_pairs(letters)} differ only in case, and count as separate classes."
         findings.append(doubt("similar-labels", message))
     if words := [group for group in alike if group not in letters]:
-        joined = {name: group[0] for group in words for name in group if name not in declared}
+        uses = Counter[Key](dict.fromkeys(declared, sum(len(side.keyed.codes) for side in sides)))
+        for side in sides:
+            uses.update(dict(zip(side.values, np.bincount(side.keyed.codes).tolist(), strict=False)))
+        usual = [max(group, key=uses.__getitem__) for group in words]
+        joined = {name: one for group, one in zip(words, usual, strict=True) for name in group if name not in declared}
         message = (
             f"{_pairs(words)} differ only in case or spacing, and count as one class. "
             f"To keep them apart, name every class in {option('classes')}."

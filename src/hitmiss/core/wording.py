@@ -59,4 +59,4 @@ def exact(value: float) -> str:
 
 def folded(text: str) -> str:
     """What is left of a name when letter case and spacing are set aside."""
-    return "".join(unicodedata.normalize("NFC", text).casefold().split())
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())

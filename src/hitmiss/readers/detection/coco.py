@@ -44,7 +44,9 @@ def read_coco_object(document: object, name: str, predictions: bool) -> Side:
 def _read(text: Text, name: str, predictions: bool) -> Side:
     opening = _OPENING.match(text[0:_HEAD_BYTES])
     if not opening:
-        raise InputError(f"{name} {'is not JSON' if len(text) else 'is empty'}. No predictions at all are written [].")
+        if len(text):
+            raise InputError(f"{name} is not JSON: it starts with {quoted(text[0:20].decode(errors='replace'))}.")
+        raise InputError(f"{name} is empty." + (" No predictions at all are written []." if predictions else ""))
     if opening[1] == b"{":
         document, records = _read_dataset(text[0 : len(text)], name, predictions)
         return _side(name, "annotation", records, document, predictions)

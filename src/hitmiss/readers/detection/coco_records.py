@@ -163,7 +163,8 @@ def refuse_syntax(text: Text, name: str, start: int = 0, noun: str = "") -> NoRe
     except ValueError as error:
         position, line = getattr(error, "pos", 0), getattr(error, "lineno", 1)
         place = f"{name}, {noun} {record:,} (line {line:,})" if record else f"{name}, line {line:,}"
-        if not whole.rstrip().endswith(("]", "}")) or position >= len(whole.rstrip()) or "Unterminated" in str(error):
+        unfinished = position > 0 and not whole.rstrip().endswith(("]", "}"))
+        if unfinished or position >= len(whole.rstrip()) or "Unterminated" in str(error):
             raise InputError(f"{place}: the JSON is cut off (truncated). Write or copy the file again.") from None
         near = printable(whole[max(0, position - 25) : position + 25])
         raise InputError(

@@ -8,6 +8,7 @@ from typing import Any
 
 from hitmiss.core.errors import InputError
 from hitmiss.core.keys import canonical
+from hitmiss.core.wording import folded
 from hitmiss.detectors.dataset import DIFFICULT
 from hitmiss.readers import files
 from hitmiss.readers.detection.coco_records import refuse_syntax
@@ -36,7 +37,7 @@ def read_labelme(paths: list[str], origin: str, encoding: str | None) -> Side:
         )
         for number, shape in enumerate(document["shapes"], 1):
             try:
-                kind = str(shape.get("shape_type") or "polygon")
+                kind = folded(str(shape.get("shape_type") or "polygon"))
                 if kind in _WITH_AREA:
                     difficult = is_set(shape.get("difficult")) or is_set((shape.get("flags") or {}).get("difficult"))
                     collected.add_box(

@@ -27,7 +27,7 @@ _END = "end"
 
 def read_delimited(text: str, name: str, expected: Collection[str]) -> Part:
     sample = text if len(text) <= _SAMPLE_LENGTH else text[: text.rfind("\n", 0, _SAMPLE_LENGTH) + 1] or text
-    if "\0" in sample:
+    if sample.count("\0") > 0.01 * len(sample):
         raise InputError(f"{name}: this is not a table in a format that hitmiss reads, nor text in this encoding.")
     separator, width = _choose_separator(sample)
     records = list(islice(_records(sample, separator, strict=False), ROWS_SAMPLED))
