@@ -100,6 +100,7 @@ class Accumulator {
             else for (size_t range = 0; range < 8; ++range) misses[range] += inside >> range & 1;
         }
         close_tie();
+        plain_misses_ = misses;
         hit_misses_.resize(claimants_.size());
         hit_ranks_.resize(claimants_.size());
     }
@@ -122,6 +123,7 @@ class Accumulator {
             missed += claimant.missed >> lane & 1;
         }
         hit_count_ = count;
+        miss_count_ = plain_misses_[range] + missed;
     }
 
     void list_hits_with_ties_moved(size_t lane, bool hits_first) {
@@ -146,7 +148,7 @@ class Accumulator {
             const double misses = hit_misses_[hits - 1];
             area.add({static_cast<double>(hits), misses, static_cast<double>(hits - 1), misses});
         }
-        return area.value();
+        return area.value() + ending<rule>(static_cast<double>(hit_count_), miss_count_, positives);
     }
 
     const RankedOutcomes& ranked_;
@@ -157,7 +159,9 @@ class Accumulator {
     std::vector<Tie> ties_;
     bool any_tie_ = false;
     std::vector<int32_t> hit_misses_, hit_ranks_;
+    std::array<int32_t, 8> plain_misses_{};
     size_t hit_count_ = 0;
+    int32_t miss_count_ = 0;
 };
 
 }  // namespace hitmiss

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <string>
 #include <type_traits>
@@ -26,13 +27,34 @@ struct Step {
     double hits, misses, hits_before, misses_before;
 };
 
-enum class Rule { step, envelope, trapezoid, points11, points101 };
+// The last two are Ultralytics': the envelope is read at 101 recalls and integrated by trapezoids.
+// After the last recall it drops to 0, or slopes down to recall 1.
+enum class Rule { step, envelope, trapezoid, points11, points101, drop101, slope101 };
 
-// How many of numpy.linspace(0, 1, intervals + 1) lie at or below `recall`. Several levels are
-// just above their decimal value, and published numbers depend on that.
-inline double levels_reached(double recall, double intervals) {
-    const double nearest = static_cast<int32_t>(recall * intervals + 0.5);
-    return nearest + (nearest * (1 / intervals) <= recall ? 1 : 0);
+// The gaps between the recall levels at which a rule reads the envelope; 0 if it has no levels.
+constexpr int level_gaps(Rule rule) { return rule == Rule::points11 ? 10 : rule >= Rule::points101 ? 100 : 0; }
+
+// How much the levels that `recall` has passed count; `all_levels` if it has passed all. They are
+// those of numpy.linspace: several lie just above their decimal value, and published numbers
+// depend on that. Recall 0 is read at the first hit, so nothing is passed before it.
+template <Rule rule>
+inline double levels_passed(double recall) {
+    constexpr double gaps = level_gaps(rule);
+    const double nearest = static_cast<int32_t>(recall * gaps + 0.5), level = nearest * (1 / gaps);
+    const double passed = rule >= Rule::drop101 ? nearest + (level < recall ? 0.5 : -0.5) : nearest + (level <= recall ? 1.0 : 0.0);
+    return recall > 0 ? passed : 0;
+}
+
+constexpr double all_levels(Rule rule) { return level_gaps(rule) + (rule >= Rule::drop101 ? 0 : 1); }
+
+// The area that `rule` adds after the last prediction.
+template <Rule rule>
+double ending(double hits, double misses, double positives) {
+    if (rule != Rule::slope101 || !(hits > 0 && hits < positives)) return 0;
+    const double recall = hits / positives;
+    double heights = 0;
+    for (int level = 1; level < 100; ++level) heights += level * 0.01 < recall ? 0 : 1 - level * 0.01;
+    return hits / (hits + misses) * heights / (1 - recall) / 100;
 }
 
 // Takes steps from the highest recall down, which makes the envelope a running maximum.
@@ -56,19 +78,14 @@ class PrArea {
             const double remaining = levels(step.hits_before);
             sum_.add((levels(step.hits) - remaining) * envelope_);
             // Errs high; it only spares the steps that clearly cross no level.
-            hits_at_next_level_ = (remaining - 1) * positives_ * (1.000001 / intervals);
+            hits_at_next_level_ = std::ceil(remaining - 1) * positives_ * (1.000001 / level_gaps(rule));
         }
     }
 
-    double value() const { return sum_.total / (intervals ? intervals + 1 : positives_); }
+    double value() const { return sum_.total / (level_gaps(rule) ? all_levels(rule) : positives_); }
 
    private:
-    static constexpr int intervals = rule == Rule::points11 ? 10 : rule == Rule::points101 ? 100 : 0;
-
-    // Recall 0 is read at the first hit, so no level counts as reached before it.
-    double levels(double hits) const {
-        return hits > 0 ? levels_reached(std::min(1.0, hits / positives_), intervals) : 0;
-    }
+    double levels(double hits) const { return levels_passed<rule>(std::min(1.0, hits / positives_)); }
 
     double positives_, envelope_ = 0;
     double hits_at_next_level_ = std::numeric_limits<double>::infinity();
@@ -85,21 +102,10 @@ auto with_rule(const std::string& name, Work work) {
     if (name == "envelope") return work(RuleTag<Rule::envelope>{});
     if (name == "trapezoid") return work(RuleTag<Rule::trapezoid>{});
     if (name == "11-point") return work(RuleTag<Rule::points11>{});
+    if (name == "101-drop") return work(RuleTag<Rule::drop101>{});
+    if (name == "101-slope") return work(RuleTag<Rule::slope101>{});
     require(name == "101-point", "unknown interpolation");
     return work(RuleTag<Rule::points101>{});
-}
-
-// The area under a curve given as running counts, from the highest score down.
-inline double curve_area(Span<const double> hits, Span<const double> misses, double positives,
-                         const std::string& interpolation) {
-    return with_rule(interpolation, [&](auto rule) {
-        PrArea<rule.value> area(positives);
-        for (size_t i = hits.size; i-- > 0;) {
-            const Step step{hits[i], misses[i], i ? hits[i - 1] : 0, i ? misses[i - 1] : 0};
-            if (step.hits > step.hits_before) area.add(step);
-        }
-        return area.value();
-    });
 }
 
 }  // namespace hitmiss

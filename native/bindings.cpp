@@ -10,6 +10,7 @@
 #include "coco_records.hpp"
 #include "matching.hpp"
 #include "ranking.hpp"
+#include "resampling.hpp"
 #include "sorting.hpp"
 
 namespace nb = nanobind;
@@ -115,7 +116,9 @@ NB_MODULE(_native, module) {
     bind_ranking<double>(module);
     bind_ranking<float>(module);
     bind_ranking<int64_t>(module);
-    module.def("curve_area", curve_area, Released());
+    module.def("resampled_sums", resampled_sums, Released());
+    module.def("resampled_areas", resampled_areas, Released());
+    module.attr("RESAMPLES_AT_ONCE") = resamples_at_once;
     module.def("factorize", [](Span<const int64_t> values, Span<int32_t> codes) {
         return to_numpy(released([&] { return factorize(values, codes); }));
     });

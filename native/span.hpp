@@ -5,11 +5,20 @@
 #include <cstdint>
 #include <stdexcept>
 
+// Compiles a function twice, and picks by the processor at run time. Both give the same bits, since
+// neither reorders nor fuses arithmetic. ThreadSanitizer cannot start a program that does this.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define HITMISS_VECTORISED __attribute__((target_clones("avx2", "default"), flatten))
+#else
+#define HITMISS_VECTORISED
+#endif
+
 namespace hitmiss {
 
 using std::int32_t;
 using std::int64_t;
 using std::size_t;
+using std::uint16_t;
 using std::uint32_t;
 using std::uint64_t;
 using std::uint8_t;

@@ -1,5 +1,8 @@
 """Evaluates classifiers and object detectors."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from hitmiss._version import __version__
 from hitmiss.classifiers.binary import BinaryResult
 from hitmiss.classifiers.multiclass import MulticlassResult
@@ -12,20 +15,52 @@ from hitmiss.detectors.result import DetectionResult
 from hitmiss.evaluate.classifiers import average_precision, binary, multiclass, multilabel
 from hitmiss.evaluate.detectors import detection
 
+if TYPE_CHECKING:
+    from hitmiss.analysis.threshold_choice import ThresholdChoice
+    from hitmiss.analysis.uncertainty.comparison import Comparison
+    from hitmiss.analysis.uncertainty.intervals import Interval
+    from hitmiss.evaluate.decisions import choose_threshold, compare, interval, slices
+
 __all__ = [
     "BinaryResult",
+    "Comparison",
     "Confusion",
     "DetectionResult",
     "Finding",
     "FindingWarning",
     "InputError",
+    "Interval",
     "MulticlassResult",
     "MultilabelResult",
+    "ThresholdChoice",
     "__version__",
     "average_precision",
     "binary",
+    "choose_threshold",
+    "compare",
     "detection",
+    "interval",
     "iou",
     "multiclass",
     "multilabel",
+    "slices",
 ]
+
+# Loaded on first use, since they bring SciPy or Matplotlib with them.
+_LAZY = {
+    **dict.fromkeys(("choose_threshold", "compare", "interval", "slices"), "evaluate.decisions"),
+    "Comparison": "analysis.uncertainty.comparison",
+    "Interval": "analysis.uncertainty.intervals",
+    "ThresholdChoice": "analysis.threshold_choice",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'hitmiss' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"hitmiss.{_LAZY[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

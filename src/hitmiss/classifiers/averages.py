@@ -105,9 +105,12 @@ class AveragedResult(ClassifierResult):
     def _pooled_areas(self) -> dict[str, float]:
         if self._snapshot is None:
             return dict.fromkeys(AREA_METRICS, math.nan)
+        return self._pooled_ranking().areas
+
+    def _pooled_ranking(self) -> Ranking:
         values, own_type = self._scores
         weights = None if self._rows.weights is None else np.repeat(self._rows.weights, len(self._labels))
-        return Ranking(Scores(values.reshape(-1), own_type), self._truth_matrix.reshape(-1), weights).areas
+        return Ranking(Scores(values.reshape(-1), own_type), self._truth_matrix.reshape(-1), weights)
 
     @property
     def _has_areas(self) -> Mask:

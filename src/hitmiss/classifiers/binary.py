@@ -1,9 +1,9 @@
 """A classifier with one positive and one negative class."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from hitmiss.classifiers import rows as shared
 from hitmiss.classifiers.labels import read_labels, two_classes, with_one_spelling
 from hitmiss.classifiers.rows import ClassifierResult
 from hitmiss.core.arrays import Array, ArrayLike, Column, Mask, as_column, check_scores
+from hitmiss.core.calibration import Calibration, calibrate
 from hitmiss.core.confusion import BINARY_RATES, COUNTS, Confusion, ratio, with_beta
 from hitmiss.core.curves import PrCurve, RocCurve
 from hitmiss.core.errors import InputError
@@ -20,7 +21,7 @@ from hitmiss.core.matrix import ConfusionMatrix
 from hitmiss.core.ranking import AREA_METRICS, Ranking
 from hitmiss.core.snapshot import Snapshot
 from hitmiss.core.summary import Section, metric_section
-from hitmiss.core.thresholds import one_threshold
+from hitmiss.core.thresholds import one_threshold, reaching
 from hitmiss.core.wording import amount, exact, quoted
 
 
@@ -32,6 +33,8 @@ class BinaryResult(ClassifierResult):
     _predicted: Mask | None
     _ranked: Ranking | None
     _max_fpr: float | None
+    _prevalence: float | None = None
+    _by_row: ClassVar[tuple[str, ...]] = ("_is_positive", "_predicted")
 
     @property
     def positive(self) -> str:
@@ -53,6 +56,17 @@ class BinaryResult(ClassifierResult):
     def at(self, threshold: ArrayLike) -> Confusion:
         """The counts at a threshold, or at each of an array of them."""
         return self._ranking.at(threshold)
+
+    def at_prevalence(self, prevalence: float) -> "BinaryResult":
+        """The result if this share of the rows were positive, with precision and the PR curve to match."""
+        if not (isinstance(prevalence, float | np.floating) and 0 < prevalence < 1):
+            raise InputError(f"A prevalence lies between 0 and 1, such as 0.01, not {quoted(prevalence)}.")
+        if not all(self._support):
+            raise InputError("Another prevalence needs both positives and negatives in the truth.")
+        negatives, positives = (support / sum(self._support) for support in self._support)
+        factors = np.where(self._is_positive, prevalence / positives, (1 - prevalence) / negatives)
+        weights = factors if self._rows.weights is None else factors * self._rows.weights
+        return replace(self, _prevalence=float(prevalence))._reweighted(weights)
 
     def fbeta(self, beta: float) -> float:
         return math.nan if self._counts is None else float(self._counts.fbeta(beta))
@@ -102,9 +116,57 @@ class BinaryResult(ClassifierResult):
         counts = self._counts
         metrics = {key: math.nan if counts is None else counts[key] for key in self._threshold_keys} | self._areas
         if self._max_fpr is not None:
-            metrics["partial_auc"] = self.roc.partial_area(self._max_fpr)
-            metrics["partial_auc_corrected"] = self.roc.partial_area(self._max_fpr, corrected=True)
-        return metrics
+            metrics |= {key: self._uncommon(key) for key in ("partial_auc", "partial_auc_corrected")}
+        return metrics | self._calibration_metrics
+
+    def _uncommon(self, key: str) -> float:
+        assert self._max_fpr is not None
+        return self.roc.partial_area(self._max_fpr, corrected=key.endswith("corrected"))
+
+    @property
+    def _true_classes(self) -> Array:
+        return self._is_positive.view(np.uint8)
+
+    @cached_property
+    def _predicted_classes(self) -> Array:
+        if self._predicted is None and self.threshold is not None:
+            return reaching(self._scores, self.threshold).view(np.uint8)
+        assert self._predicted is not None
+        return self._predicted.view(np.uint8)
+
+    def _row_values(self, key: str) -> Array:
+        return np.asarray(self._true_classes == self._predicted_classes)
+
+    def _class_decisions(self, index: int) -> tuple[Mask, Mask]:
+        return self._true_classes == index, self._predicted_classes == index
+
+    def _confidences(self) -> tuple[Array, Mask]:
+        return self._scores.values, self._is_positive
+
+    @property
+    def _has_probabilities(self) -> bool:
+        return (
+            self._ranked is not None
+            and self._rows.total > 0
+            and self._ranked.extremes[0] >= 0
+            and self._ranked.extremes[1] <= 1
+        )
+
+    def _calibrate(self, bins: int) -> Calibration:
+        return calibrate(self._ranking, bins)
+
+    def _at_threshold(self, threshold: float) -> Self:
+        return replace(self, threshold=one_threshold(threshold), _predicted=None)
+
+    def _ranked_again(self) -> Self:
+        return (
+            self
+            if self._ranked is None
+            else replace(self, _ranked=Ranking(self._scores, self._is_positive, self._rows.weights))
+        )
+
+    def _sizes(self) -> dict[str, float]:
+        return super()._sizes() | {"positives": int(np.count_nonzero(self._is_positive))}
 
     def _class_columns(self) -> dict[str, Array]:
         keys = with_beta(("precision", "recall", "specificity", "f1", "f2", "f0.5"), self._beta)
@@ -145,10 +207,13 @@ class BinaryResult(ClassifierResult):
     def _settings(self) -> dict[str, object]:
         threshold = "none" if self.threshold is None else exact(self.threshold)
         settings = {"positive": self.positive, "threshold": threshold if self._predicted is None else "labels"}
-        return settings | self._row_settings() | ({"max_fpr": exact(self._max_fpr)} if self._max_fpr else {})
+        asked = {"max_fpr": self._max_fpr, "prevalence": self._prevalence}
+        return settings | self._row_settings() | {name: exact(value) for name, value in asked.items() if value}
 
     def _metric_tables(self) -> list[Section]:
-        title = self._title(f"{amount(self._support[1])} positive ({quoted(self.positive)})")
+        title = self._title(f"{amount(self._sizes()['positives'])} positive ({quoted(self.positive)})")
+        if self._prevalence is not None:
+            title += f", as if {100 * self._prevalence:g}% were"
         areas = ["roc_auc", "average_precision", "partial_auc", "partial_auc_corrected"] if self._ranked else []
         tables = [metric_section(title, self._metrics, areas, self.chance)]
         if self._counts is not None:

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -12,19 +12,36 @@ from hitmiss.classifiers import labels
 from hitmiss.classifiers import rows as shared
 from hitmiss.classifiers.averages import AveragedResult, mean_over
 from hitmiss.core import threads
-from hitmiss.core.arrays import Array, ArrayLike, Column, Mask, Rows, as_column, check_scores, numeric, to_numpy
+from hitmiss.core.arrays import (
+    Array,
+    ArrayLike,
+    Column,
+    Floats,
+    Mask,
+    Rows,
+    Scores,
+    as_column,
+    check_scores,
+    numeric,
+    to_numpy,
+)
+from hitmiss.core.calibration import Calibration, calibrate, surprise
 from hitmiss.core.confusion import Confusion, Value, ratio
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding, undefined
 from hitmiss.core.imbalance import accuracy_findings
 from hitmiss.core.keys import Key
 from hitmiss.core.matrix import ConfusionMatrix, count_matrix
+from hitmiss.core.metrics import top_k_of
+from hitmiss.core.ranking import Ranking
 from hitmiss.core.snapshot import Snapshot
 from hitmiss.core.summary import Section, metric_section
 from hitmiss.core.wording import counted
 
 USUAL_TOP_K = (2, 3, 5)
 _SCORES_PER_BLOCK = 1 << 18
+# Probabilities saved with two decimals may miss 1 by this much.
+_ROUNDING_OF_SUMS = 0.03
 
 
 def class_counts(right: Array, wrongly_given: Array, missed: Array) -> Confusion:
@@ -134,7 +151,57 @@ class MulticlassResult(AveragedResult):
     def _compute_metrics(self) -> dict[str, float]:
         top = {f"top{k}_accuracy": self.top_k_accuracy(k) for k in self._top_k}
         pairs = {"roc_auc_ovo": self.roc_auc_ovo} if self._one_vs_one else {}
-        return agreement(self._counts) | top | self._averages() | pairs
+        return agreement(self._counts) | top | self._averages() | pairs | self._calibration_metrics
+
+    def _has_at_hand(self, key: str) -> bool:
+        return key == "accuracy"
+
+    @property
+    def _true_classes(self) -> Array:
+        return self._truth
+
+    @property
+    def _predicted_classes(self) -> Array:
+        return self._predicted
+
+    def _row_values(self, key: str) -> Array:
+        k = top_k_of(key)
+        return np.asarray(self._truth == self._predicted if k is None else self._standing[0] < k)
+
+    def _class_decisions(self, index: int) -> tuple[Mask, Mask]:
+        return self._truth == index, self._predicted == index
+
+    def _confidences(self) -> tuple[Array, Mask]:
+        values = self._scores.values
+        top = values.argmax(axis=1) if self._from_labels else self._predicted
+        return values[np.arange(len(values)), top], top == self._truth
+
+    def _row_losses(self, key: str) -> Floats:
+        values = self._scores.values
+        right = values[np.arange(len(values)), self._truth].astype(np.float64)
+        if key == "log_loss":
+            return surprise(right, self._score_type)
+        return np.asarray(np.einsum("ij,ij->i", values, values, dtype=np.float64) - 2 * right + 1)
+
+    @cached_property
+    def _has_probabilities(self) -> bool:
+        if self._snapshot is None:
+            return False
+        values = self._scores.values
+        return bool(values.min() >= 0 and np.abs(values.sum(axis=1) - 1).max() <= _ROUNDING_OF_SUMS)
+
+    def _calibrate(self, bins: int) -> Calibration:
+        """The curve is of each row's highest score; the losses take all of them."""
+        scores, came_true = self._confidences()
+        top = calibrate(Ranking(Scores(scores, self._score_type), came_true, self._rows.weights), bins)
+        weights = np.ones(len(scores)) if self._rows.weights is None else self._rows.weights
+        brier, log_loss = (
+            ratio((self._row_losses(key) * weights).sum(), weights.sum()) for key in ("brier", "log_loss")
+        )
+        return replace(top, brier=brier, log_loss=log_loss)
+
+    def _at_threshold(self, threshold: ArrayLike) -> Self:
+        raise InputError("A multiclass result takes each row's highest score, and has no threshold.")
 
     @property
     def _has_matrix(self) -> bool:

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -16,13 +16,13 @@ from hitmiss.core.arrays import (
     ArrayLike,
     Column,
     Mask,
-    Scores,
     as_column,
     check_scores,
     first_cell,
     numeric,
     shaped,
 )
+from hitmiss.core.calibration import Calibration, calibrate
 from hitmiss.core.confusion import COUNTS, Confusion
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
@@ -30,7 +30,7 @@ from hitmiss.core.keys import Key, canonical, key_integers
 from hitmiss.core.matrix import ConfusionMatrix
 from hitmiss.core.snapshot import Snapshot
 from hitmiss.core.summary import Section, metric_section
-from hitmiss.core.thresholds import Threshold, check_class_thresholds, in_own_type, threshold_text
+from hitmiss.core.thresholds import Threshold, check_class_thresholds, reaching, threshold_text
 from hitmiss.core.wording import counted
 
 
@@ -88,7 +88,28 @@ class MultilabelResult(AveragedResult):
             total = self._rows.total
             whole["accuracy"] = float(self._rows.sum((self._truth == self._decisions).all(axis=1)) / total)
             whole["hamming_loss"] = (self._counts.fp + self._counts.fn).mean() / total
-        return whole | self._averages()
+        return whole | self._averages() | self._calibration_metrics
+
+    def _row_values(self, key: str) -> Array:
+        right = self._truth == self._decisions
+        return np.asarray(right.all(axis=1) if key == "accuracy" else 1 - right.mean(axis=1))
+
+    def _class_decisions(self, index: int) -> tuple[Mask, Mask]:
+        assert self._decisions is not None
+        return self._truth[:, index], self._decisions[:, index]
+
+    def _confidences(self) -> tuple[Array, Mask]:
+        return self._scores.values, self._truth
+
+    @cached_property
+    def _has_probabilities(self) -> bool:
+        return self._snapshot is not None and bool(self._scores.values.min() >= 0 and self._scores.values.max() <= 1)
+
+    def _calibrate(self, bins: int) -> Calibration:
+        return calibrate(self._pooled_ranking(), bins)
+
+    def _at_threshold(self, threshold: ArrayLike) -> Self:
+        return replace(self, threshold=check_class_thresholds(threshold, self._labels), _predicted=None)
 
     @property
     def _has_matrix(self) -> bool:
@@ -125,11 +146,6 @@ class MultilabelResult(AveragedResult):
     def _class_columns(self) -> dict[str, Array]:
         own = {"threshold": np.array(self.threshold)} if isinstance(self.threshold, tuple) else {}
         return super()._class_columns() | own
-
-
-def reaching(scores: Scores, threshold: Threshold) -> Mask:
-    reached: Mask = scores.values >= in_own_type(threshold, scores.own_type)
-    return reached
 
 
 def evaluate_multilabel(

@@ -1,11 +1,13 @@
 """What the three kinds of classifier result share: rows that may have weights and groups."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from hitmiss.core.arrays import Array, ArrayLike, Floats, Mask, Scores, as_column, check_lengths, check_weights
+from hitmiss.core.arrays import Array, ArrayLike, Floats, Mask, Rows, Scores, as_column, check_lengths, check_weights
+from hitmiss.core.calibration import USUAL_BINS, surprise
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
 from hitmiss.core.keys import Keyed, check_keys
@@ -26,6 +28,11 @@ class RowFacts(NamedTuple):
     @property
     def total(self) -> float:
         return self.count_of_rows if self.weights is None else float(self.weights.sum())
+
+    def take(self, rows: Rows) -> "RowFacts":
+        return RowFacts(
+            len(rows), None if self.weights is None else self.weights[rows], self.groups and self.groups.take(rows)
+        )
 
     def sum(self, mask: Mask) -> Array:
         """How many rows, or how much weight, `mask` selects; for each column, if it has columns."""
@@ -67,6 +74,8 @@ def no_threshold(lowest: float, highest: float) -> Finding:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ClassifierResult(Result):
+    # The fields that have an entry for each row.
+    _by_row: ClassVar[tuple[str, ...]] = ("_truth", "_predicted")
     _labels: tuple[str, ...]
     _rows: RowFacts
     _snapshot: Snapshot | None
@@ -83,6 +92,50 @@ class ClassifierResult(Result):
         if self._snapshot is None:
             raise InputError("This needs scores, and the result was made from predicted labels alone.")
         return Scores(self._snapshot.get(), self._score_type)
+
+    def _subset(self, units: Rows) -> Self:
+        snapshot = self._snapshot and Snapshot(self._scores.values[units])
+        own: dict[str, Any] = {
+            name: None if (values := getattr(self, name)) is None else values[units] for name in self._by_row
+        }
+        return replace(
+            self, _rows=self._rows.take(units), _snapshot=snapshot, _input_findings=(), **own
+        )._ranked_again()
+
+    def _reweighted(self, weights: Floats) -> Self:
+        return replace(self, _rows=self._rows._replace(weights=weights))._ranked_again()
+
+    def _ranked_again(self) -> Self:
+        return self
+
+    def _sizes(self) -> dict[str, float]:
+        return {"rows": self._rows.count_of_rows}
+
+    def _uncommon(self, key: str) -> float:
+        """A metric that is there only on request."""
+        return float(getattr(self, key))
+
+    @abstractmethod
+    def _row_values(self, key: str) -> Array:
+        """For a metric that is a mean over the rows, each row's value."""
+
+    @abstractmethod
+    def _class_decisions(self, index: int) -> tuple[Mask, Mask]:
+        """Which rows have the class, and which are given it."""
+
+    @abstractmethod
+    def _confidences(self) -> tuple[Array, Mask]:
+        """The probabilities that the reliability curve shows, and whether each came true."""
+
+    def _row_losses(self, key: str) -> Floats:
+        scores, came_true = self._confidences()
+        right = np.where(came_true, scores, 1 - scores.astype(np.float64))
+        losses = (1 - right) ** 2 if key == "brier" else surprise(right, self._score_type)
+        return losses if losses.ndim == 1 else losses.mean(axis=1)
+
+    @property
+    def _calibration_metrics(self) -> dict[str, float]:
+        return self._calibrate(USUAL_BINS).metrics if self._has_probabilities else {}
 
     def _title(self, detail: str) -> str:
         weighted = "" if self._rows.weights is None else ", weighted"

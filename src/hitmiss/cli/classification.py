@@ -7,9 +7,10 @@ from typing import Annotated, Any
 import typer
 
 from hitmiss.cli import options as shared
-from hitmiss.cli.options import INPUT, METRICS, flag
-from hitmiss.cli.output import show
+from hitmiss.cli.options import DECISION, INPUT, METRICS, flag
+from hitmiss.cli.output import Wishes, finish, show
 from hitmiss.core.errors import InputError, option
+from hitmiss.core.result import Result
 from hitmiss.evaluate import classifiers
 from hitmiss.readers import files
 
@@ -22,7 +23,7 @@ class Task(StrEnum):
 
 # The options that only some tasks take.
 _TASK_OPTIONS = {
-    "binary": ("threshold", "max_fpr"),
+    "binary": ("threshold", "max_fpr", "prevalence"),
     "multiclass": ("top_k", "one_vs_one"),
     "multilabel": ("threshold",),
 }
@@ -58,12 +59,30 @@ def classification(
     sheet: Annotated[str | None, flag(INPUT, "The sheet of a workbook.", "NAME")] = None,
     encoding: shared.Encoding = None,
     beta: shared.Beta = None,
+    calibration: shared.Calibration = False,
+    prevalence: Annotated[
+        float | None, flag(METRICS, "Evaluate as if this share of the rows were positive.", "SHARE")
+    ] = None,
     max_fpr: Annotated[
         float | None, flag(METRICS, "Add the partial ROC AUC up to this false positive rate.", "RATE")
     ] = None,
     top_k: Annotated[str | None, flag(METRICS, "The k of top-k accuracy. Default: 2,3,5.", "K[,K...]")] = None,
     one_vs_one: Annotated[bool, flag(METRICS, "Add the one-vs-one ROC AUC.", None, "--one-vs-one")] = False,
     threshold: shared.Threshold = None,
+    assurance: shared.Assurance = None,
+    per_class: shared.PerClass = False,
+    intervals: shared.Intervals = False,
+    baseline: Annotated[
+        str | None,
+        flag(DECISION, "Test whether this model beats another: its score columns, or a table like this one.", "OTHER"),
+    ] = None,
+    require: shared.Require = None,
+    by: Annotated[
+        list[str] | None, flag(DECISION, "Add metrics for each value of this column. Repeatable.", "COL")
+    ] = None,
+    confidence: shared.Confidence = 0.95,
+    seed: shared.Seed = 0,
+    resamples: shared.Resamples = 1000,
     as_json: shared.Json = False,
     normalize: shared.Normalized = None,
 ) -> None:
@@ -71,26 +90,41 @@ def classification(
 
     Columns with obvious names, such as y_true and score, need no option.
     """
-    from hitmiss.readers.classification import Request, Source, load
+    wishes = Wishes.among(locals())
+    from hitmiss.readers.classification import Loaded, Request, Source, load, load_baseline
 
     names = None if classes is None else _class_names(classes, encoding)
     request = Request(
         tables, truth, score, predicted, positive, weight, group, truth_file, id_column, names, task, encoding, sheet
     )
-    loaded = load(request, Source(request))
-    given: dict[str, Any] = {"max_fpr": max_fpr, "one_vs_one": one_vs_one or None}
+    request = request._replace(by=by or (), uses_threshold=threshold is not None)
+    source = Source(request)
+    given: dict[str, Any] = {
+        "max_fpr": max_fpr,
+        "one_vs_one": one_vs_one or None,
+        "threshold": threshold,
+        "prevalence": prevalence,
+    }
     if top_k is not None:
         given["top_k"] = [int(k) if k.is_integer() else k for k in shared.numbers(top_k, "--top-k")]
-    if threshold is not None:
-        values = shared.numbers(threshold, "--threshold")
-        given["threshold"] = values[0] if len(values) == 1 else values
     given = {name: value for name, value in given.items() if value is not None}
-    if unused := [name for name in given if name not in _TASK_OPTIONS[loaded.task]]:
-        raise InputError(
-            f"{option(unused[0])} does not apply to a {loaded.task} evaluation, which this is. Leave it out."
+
+    def evaluate(loaded: Loaded) -> Result:
+        if unused := [name for name in given if name not in _TASK_OPTIONS[loaded.task]]:
+            raise InputError(
+                f"{option(unused[0])} does not apply to a {loaded.task} evaluation, which this is. Leave it out."
+            )
+        own = {name: value for name, value in given.items() if name != "prevalence"} | (
+            {"threshold": wishes.fixed_threshold} if threshold else {}
         )
-    result = getattr(classifiers, loaded.task)(**loaded.arguments, **given, beta=beta)
-    show(result._with(loaded.findings), as_json, normalize)
+        result = getattr(classifiers, loaded.task)(**loaded.arguments, **own, beta=beta)._with(loaded.findings)
+        evaluated: Result = result if prevalence is None else result.at_prevalence(prevalence)
+        return evaluated
+
+    loaded = load(request, source)
+    other = None if baseline is None else evaluate(load_baseline(baseline, request, source, loaded))
+    columns = {name: source.extra(name, "by") for name in by or ()}
+    show(wishes, finish(wishes, evaluate(loaded), other, columns))
 
 
 def _class_names(given: str, encoding: str | None) -> list[str]:

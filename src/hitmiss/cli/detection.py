@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from hitmiss.cli import options as shared
-from hitmiss.cli.options import METRICS, OUTPUT, flag
-from hitmiss.cli.output import show
+from hitmiss.cli.options import DECISION, METRICS, OUTPUT, flag
+from hitmiss.cli.output import Wishes, finish, show
 from hitmiss.detectors.protocols import PROTOCOLS
 from hitmiss.evaluate import detectors
 
@@ -28,7 +28,21 @@ def detection(
     ] = None,
     max_detections: Annotated[int | None, flag(METRICS, "In place of the protocol's cap on predictions.", "N")] = None,
     beta: shared.Beta = None,
+    calibration: shared.Calibration = False,
     threshold: shared.Threshold = None,
+    assurance: shared.Assurance = None,
+    per_class: shared.PerClass = False,
+    intervals: shared.Intervals = False,
+    baseline: Annotated[
+        str | None, flag(DECISION, "Test whether these predictions beat others on the same truth.", "OTHER")
+    ] = None,
+    require: shared.Require = None,
+    by: Annotated[
+        list[str] | None, flag(DECISION, "Add metrics for each value of this field of the images. Repeatable.", "FIELD")
+    ] = None,
+    confidence: shared.Confidence = 0.95,
+    seed: shared.Seed = 0,
+    resamples: shared.Resamples = 1000,
     as_json: shared.Json = False,
     normalize: shared.Normalized = None,
     outcomes: Annotated[
@@ -36,32 +50,24 @@ def detection(
     ] = None,
 ) -> None:
     """Evaluate an object detector. Formats are recognised from the path and the content."""
+    arguments = dict(locals())
+    wishes = Wishes.among(arguments)
     if outcomes is not None:
         from hitmiss.present.output_files import check_not_input
 
-        check_not_input(outcomes, filter(None, (truth, predictions, names, split)))
-    values = None if threshold is None else shared.numbers(threshold, "--threshold")
-    result = detectors.detection(
-        truth,
-        predictions,
-        protocol=protocol,
-        iou=None if iou is None else shared.iou_thresholds(iou),
-        max_detections=max_detections,
-        threshold=values[0] if values and len(values) == 1 else values,
-        beta=beta,
-        boxes=boxes,
-        truth_boxes=truth_boxes,
-        names=names,
-        images=images,
-        image_size=image_size,
-        split=split,
-        class_offset=class_offset,
-        unknown_images=str(unknown_images),
-        score_position=score_position and str(score_position),
-        encoding=encoding,
-    )
+        check_not_input(outcomes, filter(None, (truth, predictions, baseline, names, split)))
+    options = shared.input_options(arguments) | {
+        "protocol": protocol,
+        "iou": None if iou is None else shared.iou_thresholds(iou),
+        "max_detections": max_detections,
+        "threshold": wishes.fixed_threshold,
+        "beta": beta,
+    }
+    result = detectors.detection(truth, predictions, **options)
+    other = None if baseline is None else detectors.detection(truth, baseline, **options)
+    study = finish(wishes, result, other, {name: name for name in by or ()})
     if outcomes is not None:
         from hitmiss.present.export import save_table
 
-        save_table(result.outcomes(), outcomes)
-    show(result, as_json, normalize)
+        save_table(result.outcomes(study.result.threshold), outcomes)
+    show(wishes, study)

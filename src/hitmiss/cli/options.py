@@ -1,5 +1,6 @@
 """Options that several commands share, and the parsing of their values."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -7,13 +8,19 @@ import typer
 
 from hitmiss.core.errors import InputError
 from hitmiss.core.wording import quoted
+from hitmiss.readers.detection.side import Options
 
 INPUT, METRICS, DECISION, OUTPUT = "Input", "Metrics", "Decisions", "Output"
 
 
 def flag(panel: str, text: str, metavar: str | None = None, *names: str) -> Any:
     return typer.Option(
-        *names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False, case_sensitive=False
+        *names,
+        help=text.replace("[", r"\["),
+        metavar=metavar,
+        rich_help_panel=panel,
+        show_default=False,
+        case_sensitive=False,
     )
 
 
@@ -59,9 +66,45 @@ Encoding = Annotated[str | None, flag(INPUT, "For text that is not UTF-8, such a
 Beta = Annotated[
     float | None, flag(METRICS, "Add the F score that counts recall this many times as much as precision.", "B")
 ]
-Threshold = Annotated[str | None, flag(DECISION, "A score, or one for each class with commas between.", "VALUE")]
+Calibration = Annotated[bool, flag(METRICS, "Add the reliability curve.", None, "--calibration")]
+Threshold = Annotated[
+    str | None,
+    flag(
+        DECISION,
+        "A score, one for each class, or a rule that chooses: "
+        "f1, f2, youden, 'cost(fp=1,fn=10)', 'recall>=0.95', 'precision>=0.9', 'specificity>=0.9', 'fppi<=1'.",
+        "VALUE|RULE",
+    ),
+]
+Assurance = Annotated[
+    float | None,
+    flag(DECISION, "Make a rule on recall or specificity hold on new data with this probability, such as 0.95.", "P"),
+]
+PerClass = Annotated[bool, flag(DECISION, "Choose a threshold for each class.", None, "--per-class")]
+Intervals = Annotated[bool, flag(DECISION, "Add confidence intervals.", None, "--intervals")]
+Confidence = Annotated[float, flag(DECISION, "The level of intervals and tests. Default: 0.95.", "P")]
+Seed = Annotated[int, flag(DECISION, "For resampling. Default: 0.", "N")]
+Resamples = Annotated[int, flag(DECISION, "For the bootstrap. Default: 1000.", "N")]
+Require = Annotated[
+    list[str] | None,
+    flag(
+        DECISION,
+        "Exit with 1 unless this holds: 'map>=0.5', 'recall[*]>=0.8', or against the baseline 'delta(ap[*])>=-0.05'. "
+        "Repeatable.",
+        "RULE",
+    ),
+]
 Json = Annotated[bool, flag(OUTPUT, "Print JSON instead of tables.", None, "--json")]
 Normalized = Annotated[Normalize | None, flag(OUTPUT, "Show the confusion matrix as shares of each row or column.")]
+
+
+def input_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a command's arguments that say how to read truth and predictions."""
+    return {
+        name: str(value) if isinstance(value, StrEnum) else value
+        for name, value in arguments.items()
+        if name in Options._fields
+    }
 
 
 def numbers(text: str, name: str) -> list[float]:

@@ -1,15 +1,96 @@
-"""Prints a result."""
+"""The options that both evaluations share after their input, and what is printed for them."""
 
-from typing import Any
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
+from hitmiss.analysis.gates import Requirement, parse_requirement
+from hitmiss.analysis.study import Study
+from hitmiss.cli.options import numbers
+from hitmiss.core.errors import InputError
 from hitmiss.core.result import Result
-from hitmiss.core.summary import Section
+from hitmiss.core.wording import printable
 from hitmiss.present import terminal
+from hitmiss.present.study_tables import study_tables
+
+_GATE_FAILED = 1
 
 
-def show(result: Result, as_json: bool, normalize: Any) -> None:
-    if as_json:
-        terminal.print_json(result.to_dict())
+class Wishes(NamedTuple):
+    threshold: str | None
+    assurance: float | None
+    per_class: bool
+    intervals: bool
+    confidence: float
+    seed: int
+    resamples: int
+    baseline: str | None
+    require: list[str] | None
+    calibration: bool
+    as_json: bool
+    normalize: Any
+
+    @staticmethod
+    def among(arguments: Mapping[str, Any]) -> "Wishes":
+        """Checks what can be checked before any file is read."""
+        wishes = Wishes(**{name: arguments[name] for name in Wishes._fields})
+        if wishes.rule is None and (wishes.assurance is not None or wishes.per_class):
+            flag = "--per-class" if wishes.per_class else "--assurance"
+            raise InputError(f"{flag} needs a rule to choose by, such as --threshold 'recall>=0.95'.")
+        wishes.requirements()
+        return wishes
+
+    def requirements(self) -> list[Requirement]:
+        return [parse_requirement(text, self.baseline is not None) for text in self.require or ()]
+
+    @property
+    def rule(self) -> str | None:
+        text = (self.threshold or "").strip()
+        return text if text[:1].isalpha() and not text.lower().startswith("inf") else None
+
+    @property
+    def fixed_threshold(self) -> float | list[float] | None:
+        values = None if self.threshold is None or self.rule else numbers(self.threshold, "--threshold")
+        return values[0] if values and len(values) == 1 else values
+
+
+def finish(wishes: Wishes, result: Result, baseline: Result | None, by: Mapping[str, Any]) -> Study:
+    """Under a rule, each model gets its own threshold."""
+    choice = None
+    if wishes.rule is not None:
+        from hitmiss.analysis.threshold_choice import choose
+
+        choice = choose(result, wishes.rule, wishes.assurance, wishes.per_class, wishes.seed)
+        result = result._at_threshold(choice.threshold)
+        if baseline is not None:
+            baseline = baseline._at_threshold(
+                choose(baseline, wishes.rule, wishes.assurance, wishes.per_class, wishes.seed).threshold
+            )
+    if baseline is not None:
+        from hitmiss.analysis.uncertainty.pairing import check_paired
+
+        check_paired(result, baseline)
+    return Study(
+        result=result,
+        baseline=baseline,
+        choice=choice,
+        requirements=wishes.requirements(),
+        by=by,
+        with_intervals=wishes.intervals,
+        with_calibration=wishes.calibration,
+        options={"confidence": wishes.confidence, "seed": wishes.seed, "resamples": wishes.resamples},
+    )
+
+
+def show(wishes: Wishes, study: Study) -> None:
+    # A misspelt rule should not wait for the resampling.
+    failed = [gate for gate in study.gates if not gate.passed]
+    if wishes.as_json:
+        terminal.print_json(study.to_dict())
     else:
-        terminal.print_sections([*result._tables(normalize), Section("", note=result.signature, apart=True)])
-    terminal.print_findings(result.findings)
+        terminal.print_sections(study_tables(study, wishes.normalize))
+    terminal.print_findings(study.findings)
+    for gate in failed:
+        terminal.print_error(f"{printable(gate.rule)}: {gate.detail}", "failed")
+    if failed:
+        sys.exit(_GATE_FAILED)

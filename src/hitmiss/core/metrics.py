@@ -24,6 +24,16 @@ def _count(title: str, higher_is_better: bool = True) -> Metric:
 _METRICS = {
     "support": _count("Support"),
     "predictions": _count("Predictions"),
+    "rows": _count("Rows"),
+    "positives": _count("Positives"),
+    "images": _count("Images"),
+    "objects": _count("Objects"),
+    "cost": _count("Cost", higher_is_better=False),
+    "fppi": Metric("False positives per image", higher_is_better=False, high=math.inf),
+    "youden": Metric("Youden's J", low=-1),
+    "ece": Metric("Calibration error", higher_is_better=False),
+    "brier": Metric("Brier score", higher_is_better=False, high=2),
+    "log_loss": Metric("Log loss", higher_is_better=False, high=math.inf),
     "threshold": Metric("Threshold", low=-math.inf, high=math.inf),
     "tp": _count("True positives"),
     "fp": _count("False positives", higher_is_better=False),
@@ -60,6 +70,10 @@ def fbeta_of(key: str) -> float | None:
     return float(key[1:]) if re.fullmatch(r"f\d*\.?\d+(e[-+]\d+)?", key) else None
 
 
+def top_k_of(key: str) -> int | None:
+    return int(found[1]) if (found := re.fullmatch(r"top(\d+)_accuracy", key)) else None
+
+
 def split_average(key: str) -> tuple[str, str]:
     """`f1_macro` is (`f1`, `macro`); the second part is empty for a key that is no average."""
     base, _, average = key.rpartition("_")
@@ -74,8 +88,8 @@ def describe(key: str) -> Metric:
         return _METRICS[key]
     if fbeta_of(key) is not None:
         return Metric(key.upper())
-    if top := re.fullmatch(r"top(\d+)_accuracy", key):
-        return Metric(f"Top-{top[1]} accuracy")
+    if (k := top_k_of(key)) is not None:
+        return Metric(f"Top-{k} accuracy")
     if detection := re.fullmatch(r"(m?)(ap|ar)(\d*)(?:_(\w+))?", key):
         mean, kind, number, size = detection.groups()
         return Metric(f"{mean}{kind.upper()}{number}{f' {size}' if size else ''}")

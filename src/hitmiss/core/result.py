@@ -10,7 +10,8 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 import numpy as np
 
 from hitmiss._version import __version__
-from hitmiss.core.arrays import Array, ArrayLike
+from hitmiss.core.arrays import Array, ArrayLike, Rows
+from hitmiss.core.calibration import USUAL_BINS, Calibration
 from hitmiss.core.confusion import Confusion
 from hitmiss.core.curves import PrCurve, RocCurve
 from hitmiss.core.errors import InputError
@@ -91,6 +92,31 @@ class Result(Printed, ABC):
             "findings": [finding.to_dict() for finding in self.findings],
         }
 
+    def calibration(self, bins: int = USUAL_BINS) -> Calibration:
+        """The reliability curve, calibration error, Brier score and log loss, where scores are probabilities."""
+        if not isinstance(bins, int | np.integer) or not 1 <= bins <= 10_000:
+            raise InputError(f"The number of bins is a whole number from 1 to 10,000, not {quoted(bins)}.")
+        if not self._has_probabilities:
+            raise InputError(
+                "Calibration needs scores that are probabilities: from 0 to 1, and for several classes adding up to 1."
+            )
+        return self._calibrate(bins)
+
+    @cached_property
+    def _cache(self) -> dict[object, Any]:
+        """For what analyses work out from this result."""
+        return {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_cache"}
+
+    def _has_at_hand(self, key: str) -> bool:
+        """Whether this metric can be had without working out all the others."""
+        return key in ("map", "roc_auc", "average_precision") and hasattr(type(self), key)
+
+    def _metric(self, key: str) -> float:
+        return float(getattr(self, key)) if self._has_at_hand(key) else self._metrics[key]
+
     def _with(self, findings: Iterable[Finding] = (), **changes: Any) -> Self:
         """A copy with more findings, and with other values in some fields."""
         fields: Any = self
@@ -135,6 +161,24 @@ class Result(Printed, ABC):
     @property
     @abstractmethod
     def _has_matrix(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def _has_probabilities(self) -> bool: ...
+
+    @abstractmethod
+    def _calibrate(self, bins: int) -> Calibration: ...
+
+    @abstractmethod
+    def _at_threshold(self, threshold: Any) -> Self: ...
+
+    @abstractmethod
+    def _subset(self, units: Rows) -> Self:
+        """On some of the rows or images, given in rising order."""
+
+    @abstractmethod
+    def _sizes(self) -> dict[str, float]:
+        """How much was evaluated."""
 
     @abstractmethod
     def _matrix(self) -> ConfusionMatrix: ...

@@ -19,6 +19,8 @@ class Section(NamedTuple):
     align: str = "<"  # of the first columns; the others are aligned right
     note: str = ""
     keys: Sequence[str] = ()  # the metric that each row shows, if rows are metrics
+    classes: Sequence[str] = ()  # the class that each row shows, if rows are classes
+    columns: Sequence[str] = ()  # and then the metric in each column after the names
     apart: bool = False  # set off from the section before, even without a title
 
 
@@ -60,7 +62,7 @@ def class_section(classes: Mapping[str, Mapping[str, float]], columns: Mapping[s
         title = f"The {len(names)} weakest classes by {columns[weakest_by]}"
         note = f"The other {len(classes) - len(names):,} are in `classes` and in the JSON."
     rows = [[printable(name), *(shown(key, classes[name][key]) for key in columns)] for name in names]
-    return Section(title, ["", *columns.values()], rows, note=note)
+    return Section(title, ["", *columns.values()], rows, note=note, classes=names, columns=list(columns))
 
 
 def display_width(text: str) -> int:

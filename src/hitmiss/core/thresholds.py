@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from hitmiss.core.arrays import Array, ArrayLike, to_numpy
+from hitmiss.core.arrays import Array, ArrayLike, Mask, Scores, to_numpy
 from hitmiss.core.errors import InputError
 from hitmiss.core.wording import counted, exact, listing, quoted
 
@@ -25,6 +25,11 @@ def in_own_type(thresholds: ArrayLike, own_type: str) -> Array:
         bits = given.astype(np.float32).view(np.uint32)
         nearest_even = (bits + np.uint32(0x7FFF) + (bits >> 16 & 1)) & np.uint32(0xFFFF0000)
         return np.asarray(nearest_even, np.uint32).view(np.float32)
+
+
+def reaching(scores: Scores, threshold: Threshold) -> Mask:
+    reached: Mask = scores.values >= in_own_type(threshold, scores.own_type)
+    return reached
 
 
 def one_threshold(threshold: ArrayLike) -> float:

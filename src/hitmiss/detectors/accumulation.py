@@ -11,6 +11,7 @@ from hitmiss.core import threads
 from hitmiss.core.arrays import Floats, Longs
 from hitmiss.core.confusion import Value, ratio
 from hitmiss.core.sorting import Groups
+from hitmiss.detectors.dataset import Dataset
 from hitmiss.detectors.matching import Lanes, Matches
 from hitmiss.detectors.protocols import SIZE_RANGES, Protocol
 
@@ -33,6 +34,13 @@ class Measure(NamedTuple):
     size: int = 0  # 0 for any size, then the places of SIZE_RANGES from 1
     iou: int | None = None  # None for the mean over all
     cap: int | None = None  # None for AP
+    frequency: str | None = None  # LVIS' group of classes
+
+    def of_its_classes(self, values: Floats, dataset: Dataset) -> Floats:
+        """NaN, along the last axis, for the classes that the mean leaves out."""
+        if self.frequency is None:
+            return values
+        return np.where([dataset.frequencies.get(name) == self.frequency for name in dataset.classes], values, np.nan)
 
     def per_class(self, totals: Totals) -> Floats:
         if self.size >= totals.ap.shape[1]:

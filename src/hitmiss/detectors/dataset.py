@@ -1,6 +1,7 @@
 """Checked truth and predictions, in columns, over one list of images and one of classes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from hitmiss import _native
 from hitmiss.core import threads
-from hitmiss.core.arrays import Floats, Rows
+from hitmiss.core.arrays import Array, Floats, Rows
 from hitmiss.core.keys import Key
 from hitmiss.core.sorting import Groups, group_rows
 from hitmiss.detectors.boxes import Boxes
@@ -66,6 +67,9 @@ class Objects(NamedTuple):
     areas: Floats
     flags: NDArray[np.uint8]
 
+    def take(self, rows: Array) -> "Objects":
+        return Objects(self.image[rows], self.label[rows], self.boxes.take(rows), self.areas[rows], self.flags[rows])
+
 
 class Predictions(NamedTuple):
     image: Rows
@@ -74,7 +78,13 @@ class Predictions(NamedTuple):
     scores: Floats
     score_type: str
 
+    def take(self, rows: Array) -> "Predictions":
+        return Predictions(
+            self.image[rows], self.label[rows], self.boxes.take(rows), self.scores[rows], self.score_type
+        )
 
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """`images` are in the order that decides tied scores.
 
@@ -82,18 +92,27 @@ class Dataset:
     side needs only `pairs_in_pixels`, on the images that have both objects and predictions.
     """
 
-    def __init__(
-        self,
-        images: Images,
-        classes: tuple[str, ...],
-        objects: Objects,
-        predictions: Predictions,
-        in_pixels: bool,
-        pairs_in_pixels: bool,
-    ) -> None:
-        self.images, self.classes = images, classes
-        self.in_pixels, self.pairs_in_pixels = in_pixels, pairs_in_pixels
-        self.objects, self.predictions = objects, predictions
+    images: Images
+    classes: tuple[str, ...]
+    objects: Objects
+    predictions: Predictions
+    in_pixels: bool = True
+    pairs_in_pixels: bool = True
+    frequencies: Mapping[str, str] = field(default_factory=dict)  # LVIS' r, c or f for each class
+
+    def on_images(self, images: Rows) -> tuple["Dataset", Array, Array]:
+        """With the rows of the objects and of the predictions that it keeps."""
+        places = np.full(self.image_count, -1, np.int32)
+        places[images] = np.arange(len(images))
+        true_rows, rows = (np.flatnonzero(places[side.image] >= 0) for side in (self.objects, self.predictions))
+        objects, predictions = self.objects.take(true_rows), self.predictions.take(rows)
+        kept = replace(
+            self,
+            images=self.images.take(images.tolist()),
+            objects=objects._replace(image=places[objects.image]),
+            predictions=predictions._replace(image=places[predictions.image]),
+        )
+        return kept, true_rows, rows
 
     @property
     def image_count(self) -> int:

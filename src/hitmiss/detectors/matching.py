@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hitmiss import _native
 from hitmiss.core import threads
-from hitmiss.core.arrays import Floats, Longs, Mask, Rows
+from hitmiss.core.arrays import Array, Floats, Longs, Mask, Rows
 from hitmiss.detectors.dataset import CROWD, DIFFICULT, Dataset
 from hitmiss.detectors.protocols import SIZE_RANGES, Protocol
 
@@ -38,6 +38,18 @@ class Matches(NamedTuple):
     partners: Rows
     overlaps: Floats
 
+    def take(self, objects: Array, predictions: Array) -> "Matches":
+        """Without partners."""
+        lanes = [Lanes(count, claims[predictions]) for count, claims in self.lanes]
+        return Matches(
+            lanes,
+            self.outside[predictions],
+            self.ranks[predictions],
+            self.to_find[:, objects],
+            self.partners[:0],
+            self.overlaps[:0],
+        )
+
     def positives(self, labels: Rows, class_count: int) -> Longs:
         """[class, size range]"""
         return np.stack([np.bincount(labels[counted], minlength=class_count) for counted in self.to_find], axis=1)
@@ -52,6 +64,19 @@ class Outcomes(NamedTuple):
     partners: Rows  # the object that each prediction took, or -1
     overlaps: Floats
     to_find: Mask  # beside the objects
+
+    def take(self, objects: Array, predictions: Array) -> "Outcomes":
+        places = np.full(len(self.to_find) + 1, -1, np.int32)
+        places[objects] = np.arange(len(objects))
+        hit, counted, within_cap = (marks[predictions] for marks in self[:3])
+        return Outcomes(
+            hit,
+            counted,
+            within_cap,
+            places[self.partners[predictions]],
+            self.overlaps[predictions],
+            self.to_find[objects],
+        )
 
 
 def _roles(flags: NDArray[np.uint8], protocol: Protocol) -> NDArray[np.uint8]:

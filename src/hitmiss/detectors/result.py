@@ -1,13 +1,14 @@
 """A detector's result."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
 from hitmiss.core.arrays import Array, ArrayLike, Rows, Scores
+from hitmiss.core.calibration import Calibration, calibrate
 from hitmiss.core.confusion import DETECTION_RATES, Confusion, with_beta
 from hitmiss.core.curves import PrCurve
 from hitmiss.core.errors import InputError, option
@@ -17,7 +18,7 @@ from hitmiss.core.metrics import describe
 from hitmiss.core.ranking import Ranking, pr_curve
 from hitmiss.core.result import Result
 from hitmiss.core.summary import Section, class_section, metric_section
-from hitmiss.core.thresholds import Threshold, check_class_thresholds, one_threshold, threshold_text
+from hitmiss.core.thresholds import Threshold, check_class_thresholds, threshold_text
 from hitmiss.core.wording import counted, exact
 from hitmiss.detectors import caveats
 from hitmiss.detectors.accumulation import Totals, accumulate, mean_of_defined, measures
@@ -72,11 +73,11 @@ class DetectionResult(Result):
         """A class's raw curve, with a point for each prediction that counts."""
         return self._class_pr(self.classes[name]._index, iou)  # type: ignore[index]
 
-    def outcomes(self, threshold: float | None = None, iou: float | None = None) -> "polars.DataFrame":
+    def outcomes(self, threshold: ArrayLike = None, iou: float | None = None) -> "polars.DataFrame":
         """A row for each prediction and each object, at this threshold or else the result's own."""
         from hitmiss.detectors.outcomes import outcome_table
 
-        chosen = self.threshold if threshold is None else one_threshold(threshold)
+        chosen = self.threshold if threshold is None else check_class_thresholds(threshold, self._names)
         kept = reaches(self._dataset, -np.inf if chosen is None else chosen)
         return outcome_table(self._dataset, self._outcomes(iou), kept)
 
@@ -130,7 +131,10 @@ class DetectionResult(Result):
         return (*_COUNTS, *with_beta(DETECTION_RATES, self._beta))
 
     def _compute_metrics(self) -> dict[str, float]:
-        metrics = {f"m{one.key}": mean_of_defined(one.per_class(self._totals)) for one in measures(self._protocol)}
+        metrics = {
+            f"m{one.key}": mean_of_defined(one.of_its_classes(one.per_class(self._totals), self._dataset))
+            for one in measures(self._protocol)
+        }
         if self._decisions is not None:
             overall = self._decisions.confusion()
             metrics |= {key: overall[key] for key in self._threshold_keys}
@@ -145,6 +149,31 @@ class DetectionResult(Result):
         if self._decisions is not None:
             columns |= {key: self._decisions.per_class[key] for key in self._threshold_keys}
         return columns | ({"threshold": np.array(self.threshold)} if isinstance(self.threshold, tuple) else {})
+
+    @property
+    def _has_probabilities(self) -> bool:
+        scores = self._dataset.predictions.scores
+        return bool(len(scores) and scores.min() >= 0 and scores.max() <= 1)
+
+    def _calibrate(self, bins: int) -> Calibration:
+        return calibrate(self._ranking(None, None), bins)
+
+    def _at_threshold(self, threshold: ArrayLike) -> Self:
+        return replace(self, threshold=check_class_thresholds(threshold, self._names))
+
+    def _subset(self, units: Rows) -> Self:
+        dataset, objects, predictions = self._dataset.on_images(units)
+        matches = self._matches.take(objects, predictions)
+        positives = matches.positives(dataset.objects.label, len(dataset.classes))
+        totals = accumulate(matches, dataset.ranked[0], positives, self._protocol)
+        outcomes = {iou: one.take(objects, predictions) for iou, one in self._outcomes_by_iou.items()}
+        return replace(
+            self, _dataset=dataset, _matches=matches, _totals=totals, _outcomes_by_iou=outcomes, _input_findings=()
+        )
+
+    def _sizes(self) -> dict[str, float]:
+        objects, predictions = int(self._totals.positives[:, 0].sum()), len(self._dataset.predictions.scores)
+        return {"images": self._dataset.image_count, "objects": objects, "predictions": predictions}
 
     @property
     def _has_matrix(self) -> bool:

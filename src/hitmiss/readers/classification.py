@@ -1,6 +1,8 @@
 """From tables and the command's options to the arguments of a classifier's evaluation."""
 
+import os
 from collections.abc import Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 from hitmiss.classifiers.labels import classes_in_headings, read_labels
@@ -29,15 +31,26 @@ class Request(NamedTuple):
     task: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    by: Sequence[str] = ()
+    uses_threshold: bool = False
 
 
 class Source:
     """The predictions' table and the truth's, which may be one and the same."""
 
     def __init__(self, request: Request) -> None:
-        named = (request.truth, request.score, request.predicted, request.weight, request.group, request.id)
+        named = (
+            request.truth,
+            request.score,
+            request.predicted,
+            request.weight,
+            request.group,
+            request.id,
+            *request.by,
+        )
         keys = {heading_key(name) for names in named if names for name in (names, *names.split(","))}
         options = TableOptions(columns.LIKELY_HEADINGS | keys, request.encoding, request.sheet)
+        self._options = options
         self.table = self.truth_table = read_table(request.tables, options)
         self._truth_rows: Array | None = None
         if request.truth_file is not None:
@@ -48,6 +61,17 @@ class Source:
         if request.truth_file is not None:
             self._truth_rows = truth_rows(self.table, self.truth_table, request.id)
         self.declared = [*(request.classes or ()), request.positive or ""]
+
+    def with_predictions(self, request: Request) -> "Source":
+        """Another model's table, in this one's row order where there are ids. It need not repeat the truth."""
+        other = copy(self)
+        other.table = read_table(request.tables, self._options)
+        if (rows := truth_rows(self.table, other.table, request.id)) is not None:
+            other.table = other.table.take(rows)
+        repeats_truth = all(other.table.lookup(name) for name in (request.truth or "").split(","))
+        if self.truth_table is self.table and repeats_truth:
+            other.truth_table = other.table
+        return other
 
     @property
     def findings(self) -> list[Finding]:
@@ -75,6 +99,7 @@ class Loaded(NamedTuple):
     task: str
     arguments: dict[str, Any]
     findings: list[Finding]
+    request: Request  # with every column named
 
 
 def load(request: Request, source: Source) -> Loaded:
@@ -102,6 +127,7 @@ def load(request: Request, source: Source) -> Loaded:
         else:
             names = truth.headings or [str(place) for place in range(truth.values.shape[1])]
             score, predicted = columns.pick_for_labels(table, free, names)
+        predicted = [] if score and request.uses_threshold else predicted
         picked |= {"score": score, "predicted": predicted}
     if truth_table is table and (shared := set(truth_headings) & {*score, *predicted}):
         raise InputError(f"{listing(sorted(shared))} cannot be both the truth and the prediction. Name another column.")
@@ -123,12 +149,29 @@ def load(request: Request, source: Source) -> Loaded:
     # An array's single column has no heading to tell of.
     picked = {role: headings for role, headings in picked.items() if headings and headings != ["values"]}
     said = [Finding("columns-picked", columns.told(picked))] if picked else []
-    return Loaded(task, arguments, source.findings + said)
+    named = request._replace(
+        truth=",".join(truth_headings), score=",".join(score) or None, predicted=",".join(predicted) or None, task=task
+    )
+    return Loaded(task, arguments, source.findings + said, named)
+
+
+def load_baseline(other: str, request: Request, source: Source, loaded: Loaded) -> Loaded:
+    """`other` names columns of the same table, or else a file like it."""
+    if not os.path.exists(other) or source.table.lookup(other) is not None:
+        headings = source.table.find_all(other, option("baseline"))
+        as_labels = loaded.request.score is None or (
+            loaded.task == "multiclass" and len(headings) == source.table.width(headings[0]) == 1
+        )
+        return load(
+            loaded.request._replace(score=None if as_labels else other, predicted=other if as_labels else None), source
+        )
+    theirs = request._replace(tables=[other], truth=loaded.request.truth, task=loaded.task)
+    return load(theirs, source.with_predictions(theirs))
 
 
 def _free(table: Table, request: Request, taken: list[str]) -> list[str]:
     """The columns that have no role yet."""
-    named = [table.lookup(name) for name in (request.weight, request.group, request.id) if name]
+    named = [table.lookup(name) for name in (request.weight, request.group, request.id, *request.by) if name]
     ids = table.among({"index", *columns.ID_HEADINGS})
     return [heading for heading in table.headings if heading not in (*taken, *named, *ids)]
 

@@ -54,6 +54,15 @@ class Table:
         place = bisect_right(self._starts, row) - 1
         return self.parts[place].locate(row - self._starts[place])
 
+    def take(self, rows: Array) -> "Table":
+        """The rows in another order."""
+        columns: dict[str, Cells] = {}
+        for heading in self.headings:
+            parts = [part.columns[heading] for part in self.parts]
+            whole = parts[0] if len(parts) == 1 else pl.concat([pl.Series(one).cast(pl.String) for one in parts])
+            columns[heading] = whole[rows]
+        return Table([self.parts[0]._replace(columns=columns, locate=lambda row: self.locate(int(rows[row])))])
+
     def lookup(self, name: str) -> str | None:
         """The heading that `name` means, if any."""
         for spell in (str, folded, heading_key):

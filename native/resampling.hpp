@@ -1,0 +1,185 @@
+// Sums and areas under many resamples at once. A resample only reweights rows, so nothing is sorted
+// or matched again, and the inner loops run across resamples.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "areas.hpp"
+
+namespace hitmiss {
+
+constexpr size_t resamples_at_once = 32;
+using Across = std::array<double, resamples_at_once>;
+
+// How often each resample draws a unit: a window on a pool of random counts, at a place that the
+// unit's number and the seed decide. That spares both a random number for each draw and a table.
+class Draws {
+   public:
+    Draws(Span<const double> pool, uint64_t seed) : pool_(pool.data), seed_(seed) {
+        require(pool.size > resamples_at_once && pool.size < (uint64_t{1} << 32), "bad pool");
+        places_ = pool.size - resamples_at_once;
+    }
+
+    const double* of(int32_t unit) const {
+        uint64_t mixed = (seed_ + static_cast<uint32_t>(unit)) * 0x9E3779B97F4A7C15ULL;
+        mixed = (mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93ULL;
+        mixed = (mixed ^ mixed >> 29) * 0xD6E8FEB86659FD93ULL;
+        return pool_ + ((mixed >> 32) * places_ >> 32);
+    }
+
+   private:
+    const double* pool_;
+    uint64_t seed_, places_;
+};
+
+inline void add_scaled(double* __restrict totals, const double* __restrict counts, double scale) {
+    for (size_t i = 0; i < resamples_at_once; ++i) totals[i] += scale * counts[i];
+}
+
+// Adds each row's value, 1 if there are none, to sums[key][resample].
+HITMISS_VECTORISED inline void add_rows(const Draws draws, Span<const int32_t> units, Span<const int32_t> keys,
+                                        Span<const double> values, double* sums) noexcept {
+    for (size_t row = 0; row < units.size; ++row)
+        add_scaled(sums + keys.data[row] * resamples_at_once, draws.of(units.data[row]),
+                   values.empty() ? 1 : values.data[row]);
+}
+
+inline void resampled_sums(Span<const double> pool, uint64_t seed, Span<const int32_t> units, Span<const int32_t> keys,
+                           Span<const double> values, Span<double> sums) {
+    require(keys.size == units.size && (values.empty() || values.size == units.size), "lengths differ");
+    uint32_t highest = 0;
+    for (const int32_t key : keys) highest = std::max(highest, static_cast<uint32_t>(key));
+    require(keys.empty() || (highest < 1u << 31 && highest < sums.size / resamples_at_once), "no such key");
+    add_rows(Draws(pool, seed), units, keys, values, sums.data);
+}
+
+// Rows in falling score. A lane is one IoU threshold, or a classifier's only outcome.
+struct RankedRows {
+    Span<const int32_t> units;
+    Span<const uint16_t> hits, misses;  // the lanes in which each row is one
+    Span<const double> weights;         // optional
+    Span<const uint8_t> tied;           // optional: enters together with the row before
+    size_t lanes;
+};
+
+// One lane's curve, walked from the lowest score up as in PrArea.
+struct Walk {
+    Across hits, misses, gained, lost, envelope, area, ordered_pairs, levels, all_hits, all_misses;
+};
+
+template <Rule rule>
+inline void take_step(Walk& __restrict walk, const Across& __restrict shared_misses, const Across& __restrict positives) {
+    for (size_t i = 0; i < resamples_at_once; ++i) {
+        // Subtracting weights leaves rounding dust, which the bounds keep from a division.
+        const double gain = walk.gained[i], hits = std::max(walk.hits[i], gain);
+        const double misses = std::max(walk.misses[i] + shared_misses[i], 0.0);
+        const double precision = hits / std::max(hits + misses, 1e-300);
+        walk.hits[i] = hits - gain;
+        walk.envelope[i] = std::max(walk.envelope[i], precision);
+        if constexpr (rule == Rule::step) {
+            walk.area[i] += gain * precision;
+            walk.ordered_pairs[i] += gain * (walk.all_misses[i] - misses + walk.lost[i] / 2);
+        } else if constexpr (rule == Rule::envelope) {
+            walk.area[i] += gain * walk.envelope[i];
+        } else if constexpr (rule == Rule::trapezoid) {
+            const double before = walk.hits[i] + misses - walk.lost[i];
+            walk.area[i] += gain * (precision + (before > 1e-9 * gain ? walk.hits[i] / before : 1)) / 2;
+        } else {
+            const double remaining = levels_passed<rule>(std::min(walk.hits[i] / positives[i], 1.0));
+            walk.area[i] += (walk.levels[i] - remaining) * walk.envelope[i];
+            walk.levels[i] = remaining;
+        }
+        walk.gained[i] = 0;
+    }
+}
+
+// Walks the rows from `first` up to `last`. Misses in every lane, as most of a detector's are, are
+// counted once for all lanes.
+template <Rule rule>
+HITMISS_VECTORISED void walk_rows(const Draws draws, const RankedRows rows, size_t first, size_t last,
+                                  const double* given_positives, Across& positives, Walk* walks) noexcept {
+    const unsigned every_lane = (1u << rows.lanes) - 1;
+    const auto weight = [&](size_t row) { return rows.weights.empty() ? 1 : rows.weights.data[row]; };
+    const auto is_tied = [&](size_t row) { return !rows.tied.empty() && row > first && row < last && rows.tied.data[row]; };
+    const auto for_lanes = [&](unsigned lanes, auto work) {
+        for (size_t lane = 0; lane < rows.lanes; ++lane)
+            if (lanes >> lane & 1) work(walks[lane]);
+    };
+    Across shared{};
+    const auto add_misses = [&](size_t row, const double* counts, double scale) {
+        if (rows.misses.data[row] == every_lane) add_scaled(shared.data(), counts, scale);
+        else for_lanes(rows.misses.data[row], [&](Walk& walk) { add_scaled(walk.misses.data(), counts, scale); });
+    };
+    for (size_t row = first; row < last; ++row) {
+        const double* counts = draws.of(rows.units.data[row]);
+        add_misses(row, counts, weight(row));
+        if (rows.hits.data[row])
+            for_lanes(rows.hits.data[row], [&](Walk& walk) { add_scaled(walk.hits.data(), counts, weight(row)); });
+    }
+    for (size_t i = 0; i < resamples_at_once; ++i) positives[i] = given_positives ? given_positives[i] : walks[0].hits[i];
+    Across divisors;
+    for (size_t i = 0; i < resamples_at_once; ++i) divisors[i] = std::max(positives[i], 1e-300);
+    for_lanes(every_lane, [&](Walk& walk) {
+        walk.all_hits = walk.hits;
+        for (size_t i = 0; i < resamples_at_once; ++i) {
+            walk.all_misses[i] = walk.misses[i] + shared[i];
+            if constexpr (level_gaps(rule) > 0) walk.levels[i] = levels_passed<rule>(std::min(walk.hits[i] / divisors[i], 1.0));
+        }
+    });
+
+    for (size_t end = last, begin; end > first; end = begin) {
+        unsigned stepping = rows.hits.data[begin = end - 1];
+        while (is_tied(begin)) stepping |= rows.hits.data[--begin];
+        if (stepping) {
+            for (size_t row = begin; row < end; ++row) {
+                const double* counts = draws.of(rows.units.data[row]);
+                for_lanes(rows.hits.data[row], [&](Walk& walk) { add_scaled(walk.gained.data(), counts, weight(row)); });
+                for_lanes(rows.misses.data[row] & stepping, [&](Walk& walk) { add_scaled(walk.lost.data(), counts, weight(row)); });
+            }
+            for_lanes(stepping, [&](Walk& walk) {
+                take_step<rule>(walk, shared, divisors);
+                if (end - begin > 1) walk.lost = {};
+            });
+        }
+        for (size_t row = begin; row < end; ++row)
+            if (rows.misses.data[row]) add_misses(row, draws.of(rows.units.data[row]), -weight(row));
+    }
+}
+
+// For each class, whose rows lie between two `starts`: areas[class][lane][resample], NaN where there is
+// nothing to find. Without positives[class][resample], those are the hits. ROC areas need the step rule.
+inline void resampled_areas(Span<const double> pool, uint64_t seed, Span<const int32_t> units, Span<const uint16_t> hits,
+                            Span<const uint16_t> misses, Span<const double> weights, Span<const uint8_t> tied,
+                            Span<const int64_t> starts, size_t lanes, Span<const double> positives,
+                            const std::string& interpolation, Span<double> areas, Span<double> roc_areas) {
+    require(lanes > 0 && lanes <= 16, "bad number of lanes");
+    require(hits.size == units.size && misses.size == units.size && (weights.empty() || weights.size == units.size) &&
+                (tied.empty() || tied.size == units.size), "lengths differ");
+    const Draws draws(pool, seed);
+    const RankedRows rows{units, hits, misses, weights, tied, lanes};
+    std::vector<Walk> walks;
+    with_rule(interpolation, [&](auto rule) {
+        for (size_t label = 0; label + 1 < starts.size; ++label) {
+            const size_t first = starts[label], last = first + units.slice(first, starts[label + 1]).size;
+            const size_t at = label * resamples_at_once;
+            Across total;
+            walks.assign(lanes, Walk{});
+            walk_rows<rule.value>(draws, rows, first, last,
+                                  positives.empty() ? nullptr : positives.slice(at, at + resamples_at_once).data, total, walks.data());
+            for (size_t lane = 0; lane < lanes; ++lane)
+                for (size_t i = 0; i < resamples_at_once; ++i) {
+                    const Walk& walk = walks[lane];
+                    const size_t cell = (label * lanes + lane) * resamples_at_once + i;
+                    const double area = walk.area[i] / (level_gaps(rule.value) ? all_levels(rule.value) : total[i]);
+                    areas[cell] = total[i] > 0 ? area + ending<rule.value>(walk.all_hits[i], walk.all_misses[i], total[i])
+                                               : std::numeric_limits<double>::quiet_NaN();
+                    if (!roc_areas.empty())
+                        roc_areas[cell] = walk.all_misses[i] > 0 ? walk.ordered_pairs[i] / (total[i] * walk.all_misses[i])
+                                                                 : std::numeric_limits<double>::quiet_NaN();
+                }
+        }
+    });
+}
+
+}  // namespace hitmiss

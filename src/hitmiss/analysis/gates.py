@@ -1,0 +1,92 @@
+"""Rules that a result must meet: `map>=0.5`, `recall[*]>=0.8`, `delta(ap[person])>=-0.02`."""
+
+import re
+from typing import Any, NamedTuple
+
+from hitmiss.analysis.targets import parse_target
+from hitmiss.core.errors import InputError, option
+from hitmiss.core.metrics import describe
+from hitmiss.core.result import Result, plain
+from hitmiss.core.wording import decimal, printable, quoted
+
+_RULE = re.compile(
+    r"\s*(.+?)\s*(>=|<=|==|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(%?)\s*", re.IGNORECASE | re.DOTALL
+)
+_DELTA = re.compile(r"delta\s*\((.*)\)", re.IGNORECASE | re.DOTALL)
+# A mean of ten values of 0.1 falls short of 0.1 by rounding alone.
+_SLACK = 1e-12
+_FAILURES_TOLD = 10
+
+
+class Requirement(NamedTuple):
+    text: str
+    target: str
+    is_delta: bool
+    operator: str
+    bound: float
+
+    def admits(self, value: float) -> bool:
+        """An undefined value meets no rule."""
+        if abs(value - self.bound) <= _SLACK:
+            return "=" in self.operator
+        return value > self.bound if ">" in self.operator else "<" in self.operator and value < self.bound
+
+
+class Gate(NamedTuple):
+    rule: str
+    values: dict[str, float]
+    failures: dict[str, float]
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.values) and not self.failures
+
+    @property
+    def detail(self) -> str:
+        told = self.failures or (self.values if len(self.values) == 1 else {})
+        parts = [f"{printable(name)} is {decimal(value)}" for name, value in list(told.items())[:_FAILURES_TOLD]]
+        more = f", and {len(told) - len(parts):,} more" if len(told) > len(parts) else ""
+        return (
+            ", ".join(parts) + more
+            if told
+            else f"all {len(self.values):,} classes"
+            if self.values
+            else "no class has objects or rows"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"rule": self.rule, "passed": self.passed, "values": plain(self.values), "failures": list(self.failures)}
+
+
+def parse_requirement(text: str, has_baseline: bool) -> Requirement:
+    found = _RULE.fullmatch(text.replace("\u2265", ">=").replace("\u2264", "<="))
+    if not found:
+        raise InputError(
+            f"{option('require')}: {quoted(text)} is no rule. Write one like 'map>=0.5', 'recall[*]>=0.8' or "
+            "'delta(ap[dog])>=-0.05', in quotes, or the shell takes the > for itself."
+        )
+    delta = _DELTA.fullmatch(found[1])
+    if delta and not has_baseline:
+        raise InputError(f"{quoted(text)} compares with another model. Give that as {option('baseline')}.")
+    return Requirement(
+        text.strip(), delta[1] if delta else found[1], bool(delta), found[2], float(found[3]) / (100 if found[4] else 1)
+    )
+
+
+def check_gate(requirement: Requirement, result: Result, baseline: Result | None) -> Gate:
+    target = parse_target(result, requirement.target)
+    metric, names, values = describe(target.key), target.names(), target.values(result)
+    if abs(requirement.bound) > metric.high - metric.low:
+        raise InputError(
+            f"{quoted(requirement.text)}: {target.key} lies between {metric.low} and {metric.high}. For 50% write 0.5."
+        )
+    if requirement.is_delta:
+        from hitmiss.analysis.uncertainty.comparison import shared_target
+
+        assert baseline is not None
+        values = values - shared_target(result, baseline, target).values(baseline)
+        names = [f"delta({name})" for name in names]
+    found = dict(zip(names, values.tolist(), strict=True))
+    return Gate(
+        requirement.text, found, {name: value for name, value in found.items() if not requirement.admits(value)}
+    )
