@@ -83,3 +83,30 @@ JOBS = {
     "auc": areas_job("ROC AUC and AP of 10 million float64 scores, 10% positive", binary_scores),
     "auc-balanced": areas_job("The same, 50% positive", partial(binary_scores, prevalence=0.5)),
 }
+
+
+def hitmiss_bootstrap(truth, scores):
+    import hitmiss
+
+    binary, interval = hitmiss.binary, hitmiss.interval
+
+    def work():
+        result = binary(truth, scores)
+        auc, _ = (interval(result, key, method="percentile") for key in ("roc_auc", "average_precision"))
+        return auc.low, auc.high
+
+    return work
+
+
+def rapidstats_bootstrap(truth, scores):
+    from rapidstats import Bootstrap
+
+    return lambda: Bootstrap(1000, sampling_method="poisson", seed=0).roc_auc(truth, scores)[::2]
+
+
+JOBS["bootstrap"] = Job(
+    "1,000 resamples of 100,000 rows: ROC AUC and AP for hitmiss, ROC AUC alone for rapidstats",
+    partial(binary_scores, 100_000),
+    {"hitmiss": hitmiss_bootstrap, "rapidstats": rapidstats_bootstrap},
+    tolerance=1e-3,
+)

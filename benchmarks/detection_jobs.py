@@ -4,8 +4,9 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 from job import Job
-from workloads import coco_files
+from workloads import coco_documents, coco_files
 
 
 def hitmiss(truth, predictions, **options):
@@ -66,3 +67,42 @@ JOBS = {
         floors=tuple(FLOOR),
     ),
 }
+
+
+def two_models():
+    """The second model is the first with its scores disturbed."""
+
+    def disturbed():
+        truth, predictions = coco_documents()
+        factors = np.random.default_rng(1).lognormal(0, 0.3, len(predictions)).tolist()
+        return truth, [
+            one | {"score": round(min(1, one["score"] * factor), 5)}
+            for one, factor in zip(predictions, factors, strict=True)
+        ]
+
+    return (*coco_files("coco"), coco_files("coco-baseline", disturbed)[1])
+
+
+def hitmiss_compare(truth, predictions, baseline):
+    import hitmiss
+
+    compare, results = hitmiss.compare, [hitmiss.detection(truth, path) for path in (predictions, baseline)]
+    return lambda: [compare(*results, "map", resamples=1000).difference]
+
+
+def hotcoco_compare(truth, predictions, baseline):
+    import hotcoco
+
+    loaded = hotcoco.COCO(truth)
+    runs = [hotcoco.COCOeval(loaded, loaded.load_res(path), "bbox") for path in (baseline, predictions)]
+    for run in runs:
+        run.evaluate()
+    return lambda: [hotcoco.compare(*runs, n_bootstrap=50)["deltas"]["AP"]]
+
+
+JOBS["compare"] = Job(
+    "A paired comparison of mAP on 500,000 predictions, for 1,000 resamples (hotcoco: 50, times 20)",
+    two_models,
+    {"hitmiss": hitmiss_compare, "hotcoco": hotcoco_compare},
+    scaled={"hotcoco": 20},
+)

@@ -1,6 +1,7 @@
 """What a benchmark job is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 
@@ -16,3 +17,4 @@ class Job(NamedTuple):
     slow: tuple[str, ...] = ()  # tools that run once, for scale
     floors: tuple[str, ...] = ()  # not evaluators: the least work that any must do
     tolerance: float = 1e-12
+    scaled: Mapping[str, float] = MappingProxyType({})  # factors on the time of tools that do only a part

@@ -40,7 +40,12 @@ def measure_here(name, tool):
         values = work()
     seconds, peak = time.perf_counter() - start, memory("VmHWM")
     values = None if values is None else [float(value) for value in values]
-    print("\n" + json.dumps({"seconds": seconds, "peak": peak, "extra": peak - before, "values": values}))
+    print(
+        "\n"
+        + json.dumps(
+            {"seconds": seconds * job.scaled.get(tool, 1), "peak": peak, "extra": peak - before, "values": values}
+        )
+    )
 
 
 def measure(name, tool):

@@ -82,7 +82,7 @@ class Study:
 
     @cached_property
     def intervals(self) -> "dict[str, Interval]":
-        found = {}
+        found: dict[str, Interval] = {}
         for target in self._targets() if self.with_intervals else ():
             each = self.class_intervals(target.key).values() if target.per_class else [self.interval(target.key)]
             found |= dict(zip(target.names(), each, strict=True))
@@ -163,7 +163,7 @@ class Study:
 
     @property
     def signature(self) -> str:
-        choice, extra = self.choice, {}
+        choice, extra = self.choice, dict[str, str]()
         if choice is not None:
             extra |= {"threshold_rule": choice.rule} | (
                 {"assurance": str(choice.assurance)} if choice.assurance else {}

@@ -157,7 +157,7 @@ def _choose(rows: ScoredRows, asked: Rule, assurance: float | None, resampler: R
 
 
 def choose(result: Result, text: str, assurance: float | None, per_class: bool, seed: int) -> ThresholdChoice:
-    rule, resampler = parse_rule(text, result.task), Resampler(seed, _RESAMPLES)
+    rule, resampler = parse_rule(text, result.task), Resampler(seed, _RESAMPLES, halves=False)
     if assurance is not None:
         check_assurance(assurance, rule)
     if result.task == "multiclass" and not per_class:
@@ -167,7 +167,7 @@ def choose(result: Result, text: str, assurance: float | None, per_class: bool, 
         )
     if not per_class or result.task == "binary":
         return _choose(scored_rows(result, None), rule, assurance, resampler)
-    choices, thresholds, failed = ByClass[ThresholdChoice](), ByClass[float](), {}
+    choices, thresholds, failed = ByClass[ThresholdChoice](), ByClass[float](), dict[str, InputError]()
     totals, images = np.zeros((2, 4)), None
     for index, name in enumerate(result._names):
         rows = scored_rows(result, index)

@@ -1,6 +1,6 @@
 """`hitmiss detection`"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from hitmiss.cli import options as shared
 from hitmiss.cli.options import DECISION, METRICS, OUTPUT, flag
@@ -56,7 +56,7 @@ def detection(
         from hitmiss.present.output_files import check_not_input
 
         check_not_input(outcomes, filter(None, (truth, predictions, baseline, names, split)))
-    options = shared.input_options(arguments) | {
+    options: dict[str, Any] = shared.input_options(arguments) | {
         "protocol": protocol,
         "iou": None if iou is None else shared.iou_thresholds(iou),
         "max_detections": max_detections,

@@ -5,9 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from hitmiss.analysis.targets import Target, occurring
+from hitmiss.analysis.targets import Target, keys_of
 from hitmiss.analysis.uncertainty.classifier_replicates import SHARES, ClassifierReplicates
-from hitmiss.analysis.uncertainty.intervals import Settings, basis_for, is_handful, moments, replicates_of
+from hitmiss.analysis.uncertainty.intervals import (
+    Settings,
+    basis_for,
+    freedom_of_halves,
+    is_handful,
+    moments,
+    replicates_of,
+)
 from hitmiss.analysis.uncertainty.pairing import check_paired
 from hitmiss.analysis.uncertainty.ranked_rows import variance_of
 from hitmiss.analysis.uncertainty.replicates import Replicates
@@ -93,20 +100,19 @@ class _Test(NamedTuple):
     method: str
 
 
-def _t_test(difference: Floats, variance: Floats, units: Floats | None, settings: Settings, method: str) -> _Test:
-    """Without `units`, a z test."""
-    error = np.sqrt(variance if units is None else variance * units / np.maximum(units - 1, 0.5))
+def _t_test(
+    difference: Floats, variance: Floats, units: Floats, freedom: Floats | None, settings: Settings, method: str
+) -> _Test:
+    """Without degrees of `freedom`, a z test."""
+    error = np.sqrt(variance)
     with np.errstate(divide="ignore", invalid="ignore"):
         score = np.where(np.abs(difference) < 1e-14, 0, np.abs(difference) / error)
-    if units is None:
+    if freedom is None:
         return _Test(difference - settings.z * error, difference + settings.z * error, 2 * special.ndtr(-score), method)
     # Units that all favour one model leave no variance, yet can show no more than a sign test would.
-    p = np.maximum(2 * special.stdtr(np.maximum(units - 1, 1), -score), np.minimum(1, 2 ** (1 - units)))
-    reach = np.where(
-        error > 1e-14,
-        settings.t(units) * error,
-        np.abs(difference) * np.minimum(2, 2 * settings.z**2 / (units + settings.z**2)),
-    )
+    p = np.maximum(2 * special.stdtr(freedom, -score), np.minimum(1, 2 ** (1 - units)))
+    unseen = np.abs(difference) * 2 * settings.z**2 / (units + settings.z**2)
+    reach = np.where(error > 1e-14, settings.t(freedom + 1) * error, unseen)
     return _Test(difference - reach, difference + reach, p, method)
 
 
@@ -116,7 +122,7 @@ def _successes(replicates: ClassifierReplicates, key: str, column: int) -> Mask:
     if key not in SHARES:
         return result._row_values(key) > 0
     truth, given = result._class_decisions(column)
-    return given[truth == SHARES[key][1]] == (key in ("recall", "fpr"))
+    return np.asarray(given[truth == SHARES[key][1]] == (key in ("recall", "fpr")))
 
 
 def _mcnemar(new: Mask, old: Mask, settings: Settings) -> tuple[float, float, float]:
@@ -149,7 +155,8 @@ def _test(
             return _t_test(
                 difference,
                 variance,
-                None if as_published else units,
+                units,
+                None if as_published else np.maximum(units - 1, 1),
                 settings,
                 "DeLong" + " by groups" * (new.groups is not None),
             )
@@ -167,22 +174,20 @@ def _test(
             f"Use {quoted(fitting)}, or leave it out."
         )
     first, second = (side.samples(key, target.per_class)[:, own] for side, own in zip(sides, columns, strict=True))
-    return _t_test(difference, moments(first - second)[1], units, settings, f"paired {new.method}")
+    return _t_test(
+        difference, moments(first - second)[1], units, freedom_of_halves(units), settings, f"paired {new.method}"
+    )
 
 
 def shared_target(new: Result, old: Result, target: Target) -> Target:
     """Refuses results that cannot be paired, or a baseline that lacks the target."""
     check_paired(new, old)
-    known = (
-        old._metrics
-        if target.classes is None and not old._has_at_hand(target.key)
-        else next(iter(old._classes.values()))
-    )
-    if not (target.classes is None and old._has_at_hand(target.key)) and target.key not in known:
+    at_hand = not target.per_class and old._has_at_hand(target.key)
+    if not at_hand and target.key not in keys_of(old, target.per_class):
         raise InputError(f"The baseline has no {target.key}. Evaluate both models with the same options.")
     if missing := [name for name in target.classes or () if name not in old._classes]:
         raise InputError(f"The baseline has no class {quoted(missing[0])}.")
-    return target._replace(classes=occurring(new)) if target.every_class else target
+    return target
 
 
 def comparisons(new: Result, old: Result, target: Target, settings: Settings) -> list[Comparison]:

@@ -1,5 +1,6 @@
 """Confidence intervals. docs/decisions.md gives the reasons for each method, and their measured coverage."""
 
+import math
 import warnings
 from typing import Any, NamedTuple
 
@@ -22,9 +23,10 @@ from hitmiss.detectors.result import DetectionResult
 METHODS = ("wilson", "delong", "bootstrap", "percentile")
 HANDFUL = 10
 # How many rows' worth of belief goes to a proportion's variance, against the measured one; see `score_bounds`.
-PRIOR, AUC_PRIOR = 0.5, 0.05
-# A resample has fewer distinct rows than the data, and so shows only a part of the bias.
-BIAS_FACTOR = 1.5
+_PRIOR, _AUC_PRIOR = 0.15, 0.02
+# Halving the data doubles a bias that falls as 1/n. That of interpolated AP falls more slowly, as n to the power
+# -0.6 where classes are rare, and the measured change is then only half of it. The interval allows for both.
+_SLOW_BIAS_FACTOR = 2
 
 
 class Settings(NamedTuple):
@@ -48,6 +50,14 @@ class Settings(NamedTuple):
 
     def t(self, units: Array) -> Floats:
         return np.asarray(special.stdtrit(np.maximum(units - 1, 1), (1 + self.confidence) / 2))
+
+    def t_of_halves(self, units: Array) -> Floats:
+        return self.t(freedom_of_halves(units) + 1)
+
+
+def freedom_of_halves(units: Array) -> Floats:
+    """Halves of a few units overstate the variance, by about what twice the degrees of freedom make up for."""
+    return np.asarray(np.maximum(2 * units - 1, 5), np.float64)
 
 
 class Interval(NamedTuple):
@@ -73,8 +83,8 @@ class Interval(NamedTuple):
 
 def replicates_of(result: Result, settings: Settings) -> Replicates:
     """Kept with the result, since one set of resamples serves all its metrics."""
-    resampler = Resampler(settings.seed, settings.resamples)
-    key = ("replicates", resampler.seed, resampler.count)
+    resampler = Resampler(settings.seed, settings.resamples, halves=settings.method != "percentile")
+    key = ("replicates", resampler.seed, resampler.count, resampler.halves)
     if key not in result._cache:
         kind: Any = DetectorReplicates if isinstance(result, DetectionResult) else ClassifierReplicates
         result._cache[key] = kind(result, resampler)
@@ -103,7 +113,7 @@ def wilson_bounds(share: Floats, size: Floats, z: Array | float) -> tuple[Floats
 
 
 def score_bounds(
-    share: Floats, centre: Floats, variance: Floats, units: Floats, prior: float, settings: Settings
+    share: Floats, centre: Floats, variance: Floats, units: Floats, prior: float, z: float, t: Floats
 ) -> tuple[Floats, Floats]:
     """Wilson's interval around `centre`, for the sample size at which a proportion would have this variance.
 
@@ -112,10 +122,7 @@ def score_bounds(
     """
     evidence = units * share * (1 - share)
     dispersion = (units**2 * variance + prior) / (evidence + prior)
-    trust = evidence / (evidence + prior)
-    return wilson_bounds(
-        centre, units / dispersion, settings.z + trust * (settings.t(np.maximum(units, 5)) - settings.z)
-    )
+    return wilson_bounds(centre, units / dispersion, z + evidence / (evidence + prior) * (t - z))
 
 
 def _method_for(replicates: Replicates, target: Target, asked: str | None) -> str:
@@ -125,80 +132,92 @@ def _method_for(replicates: Replicates, target: Target, asked: str | None) -> st
         raise InputError(
             f"The method {quoted(asked)} does not apply to {target.key}. Use {quoted(fitting)}, or leave it out."
         )
-    return asked or ("delong-score" if fitting == "delong" else fitting)
+    return asked or fitting
 
 
-def delong_variances(replicates: Replicates, columns: list[int]) -> Floats:
+class _Spread(NamedTuple):
+    low: Floats
+    high: Floats
+    variance: Floats
+    method: str
+
+
+def _by_delong(
+    replicates: Replicates, columns: list[int], values: Floats, units: Floats, settings: Settings
+) -> _Spread:
     assert isinstance(replicates, ClassifierReplicates)
-    return np.array([variance_of(replicates.ranked_rows(column).influences, replicates.groups) for column in columns])
+    variance = np.array(
+        [variance_of(replicates.ranked_rows(column).influences, replicates.groups) for column in columns]
+    )
+    name = "DeLong" if replicates.groups is None else "DeLong by groups"
+    if settings.method == "delong":
+        reach = settings.z * np.sqrt(variance)
+        return _Spread(values - reach, values + reach, variance, name)
+    bounds = score_bounds(values, values, variance, units, _AUC_PRIOR, settings.z, settings.t(np.maximum(units, 4)))
+    return _Spread(*bounds, variance, f"{name} variance, score interval")
+
+
+def _by_resampling(
+    replicates: Replicates, key: str, samples: Floats, values: Floats, units: Floats, method: str, settings: Settings
+) -> _Spread:
+    (mean, variance), metric, t = moments(samples), describe(key), settings.t_of_halves(units)
+    span = metric.high - metric.low
+    if method == "percentile":
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            low, high = np.nanquantile(samples, [(1 - settings.confidence) / 2, (1 + settings.confidence) / 2], axis=0)
+        return _Spread(low, high, variance, f"percentile {replicates.method}")
+    if not np.isfinite(span):
+        # A loss or a count has a long upper tail, which a logarithmic scale allows for.
+        factor = np.exp(t * np.sqrt(variance) / np.maximum(values, 1e-300))
+        return _Spread(values / factor, values * factor, variance, f"{replicates.method}, on a logarithmic scale")
+    share, bias = np.clip((values - metric.low) / span, 0, 1), (mean - values) / span * (method == "bootstrap")
+    prior = _AUC_PRIOR if key.startswith("roc_auc") else _PRIOR
+    factors = (1, _SLOW_BIAS_FACTOR) if isinstance(replicates, DetectorReplicates) or key == "ece" else (1,)
+    bounds = np.array(
+        [
+            score_bounds(share, np.clip(share - factor * bias, 0, 1), variance / span**2, units, prior, settings.z, t)
+            for factor in factors
+        ]
+    )
+    name = (
+        f"bias-corrected {replicates.method}"
+        if method == "bootstrap"
+        else f"Wilson, with the effective size from a {replicates.method}"
+    )
+    return _Spread(
+        metric.low + span * bounds[:, 0].min(axis=0), metric.low + span * bounds[:, 1].max(axis=0), variance, name
+    )
 
 
 def intervals(result: Result, target: Target, settings: Settings) -> list[Interval]:
     """One for each of the target's names."""
-    replicates, values, metric = replicates_of(result, settings), target.values(result), describe(target.key)
-    method, columns = _method_for(replicates, target, settings.method), target.columns(result)
     if target.key in ("support", "predictions", "threshold"):
         raise InputError(f"{target.key} describes the input, and has no interval.")
+    replicates, values, metric = replicates_of(result, settings), target.values(result), describe(target.key)
+    method, columns = _method_for(replicates, target, settings.method), target.columns(result)
+    undefined = Interval(np.nan, np.nan, np.nan, "none: the value is undefined", settings.confidence, np.nan, 0, False)
     if np.isnan(values).all():
-        return [
-            Interval(np.nan, np.nan, np.nan, "none: the value is undefined", settings.confidence, np.nan, 0, False)
-        ] * len(values)
+        return [undefined] * len(values)
     basis = basis_for(replicates, result, target)
-    units, span = np.maximum(basis.units, 1), metric.high - metric.low
-    share = np.clip((values - metric.low) / span, 0, 1)
-    exact = basis.is_plain & (method == "wilson")
-    variance, bias, name = share * (1 - share) / units, np.zeros(len(values)), replicates.method
-    if method.startswith("delong"):
-        variance = delong_variances(replicates, columns)
-        name = "DeLong" + (" by groups" if replicates.unit_name == "groups" else "")
+    units, exact = np.maximum(basis.units, 1), basis.is_plain & (method == "wilson")
+    share = values.clip(0, 1)
+    plain = spread = _Spread(*wilson_bounds(share, units, settings.z), share * (1 - share) / units, "Wilson")
+    if method == "delong":
+        spread = _by_delong(replicates, columns, values, units, settings)
     elif not exact.all():
         samples = replicates.samples(target.key, target.per_class)[:, columns]
-        mean, measured = moments(samples)
-        variance = np.where(exact, variance, measured)
-        bias = (mean - values) * (method == "bootstrap")
-
-    if method == "percentile":
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            low, high = np.nanquantile(samples, [(1 - settings.confidence) / 2, (1 + settings.confidence) / 2], axis=0)
-        name = f"percentile {name}"
-    elif method == "delong" or not np.isfinite(span):
-        reach = np.sqrt(variance) * (settings.z if method == "delong" else settings.t(units))
-        # A loss has a long upper tail, which a logarithmic scale allows for.
-        factor = np.exp(reach / np.maximum(values, 1e-300) * (target.key == "log_loss"))
-        low, high = (values / factor, values * factor) if target.key == "log_loss" else (values - reach, values + reach)
-    else:
-        centre = np.clip(share - BIAS_FACTOR * bias / span, 0, 1)
-        bounds = score_bounds(
-            share, centre, variance / span**2, units, AUC_PRIOR if target.key.startswith("roc_auc") else PRIOR, settings
+        spread = _by_resampling(replicates, target.key, samples, values, units, method, settings)
+    found = []
+    for place, (value, few) in enumerate(zip(values.tolist(), is_handful(basis).tolist(), strict=True)):
+        own = plain if exact[place] else spread
+        low, high = max(metric.low, min(value, own.low[place])), min(metric.high, max(value, own.high[place]))
+        error, support = math.sqrt(own.variance[place]), int(basis.count_of_rows[place])
+        found.append(
+            undefined
+            if math.isnan(value)
+            else Interval(value, float(low), float(high), own.method, settings.confidence, error, support, few)
         )
-        plain_bounds = wilson_bounds(share, units, settings.z)
-        low, high = (metric.low + span * np.where(exact, *pair) for pair in zip(plain_bounds, bounds, strict=True))
-        name = {"wilson": f"Wilson, with the effective size from a {name}", "bootstrap": f"bias-corrected {name}"}.get(
-            method, f"{name} variance, score interval"
-        )
-        low, high = np.minimum(low, values), np.maximum(high, values)
-    low, high = np.clip(low, metric.low, metric.high), np.clip(high, metric.low, metric.high)
-    few = is_handful(basis)
-    return [
-        Interval(
-            value, own_low, own_high, "Wilson" if is_exact else name, settings.confidence, error, int(count), is_few
-        )
-        for value, own_low, own_high, is_exact, error, count, is_few in zip(
-            *(
-                part.tolist()
-                for part in (
-                    values,
-                    low + 0 * values,
-                    high + 0 * values,
-                    exact,
-                    np.sqrt(variance) + 0 * values,
-                    basis.count_of_rows,
-                    few,
-                )
-            ),
-            strict=True,
-        )
-    ]
+    return found
 
 
 def is_handful(basis: Basis) -> Array:

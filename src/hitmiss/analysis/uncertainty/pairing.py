@@ -72,14 +72,8 @@ def _detectors_differ(new: DetectionResult, old: DetectionResult) -> str:
             "only one)"
         )
     places = {name: place for place, name in enumerate(own.classes)}
-    same_order = all(
-        np.array_equal(a, b)
-        for a, b in zip(
-            (*own.objects[:2], own.objects.boxes.values, own.objects.flags),
-            (*theirs.objects[:2], theirs.objects.boxes.values, theirs.objects.flags),
-            strict=True,
-        )
-    )
+    columns = [(one.image, one.label, one.boxes.values, one.flags) for one in (own.objects, theirs.objects)]
+    same_order = all(map(np.array_equal, *columns))
     if same_order and all(
         own.classes[label] == theirs.classes[label] for label in np.unique(own.objects.label).tolist()
     ):

@@ -37,10 +37,13 @@ def basis_of(units: Rows | None, classes: Array, class_count: int, weights: Floa
     """Without `units`, each row is one."""
     counts = np.bincount(classes if weights is None else classes[weights > 0], minlength=class_count)
     if units is None and weights is None:
-        return Basis(counts, counts * 1.0)
+        return Basis(counts, counts.astype(np.float64))
     if units is not None:
         cells = key_integers(units.astype(np.int64) * class_count + classes)
-        weights, classes = np.bincount(cells.codes, weights) * 1.0, np.array(cells.values, np.int64) % class_count
+        weights, classes = (
+            np.bincount(cells.codes, weights).astype(np.float64),
+            np.array(cells.values, np.int64) % class_count,
+        )
     assert weights is not None
     totals, squares = (np.bincount(classes, values, class_count) for values in (weights, weights**2))
     return Basis(counts, np.nan_to_num(ratio(totals**2, squares)))
@@ -73,4 +76,5 @@ class Replicates(ABC):
 
     @property
     def method(self) -> str:
-        return f"bootstrap of {self.unit_name} ({self.resampler.count:,} resamples, seed {self.resampler.seed})"
+        kind = "half-sample bootstrap" if self.resampler.halves else "bootstrap"
+        return f"{kind} of {self.unit_name} ({self.resampler.count:,} resamples, seed {self.resampler.seed})"

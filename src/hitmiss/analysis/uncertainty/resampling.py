@@ -1,4 +1,4 @@
-"""The Poisson bootstrap: each resample draws each unit (a row, a group or an image) about once."""
+"""The bootstrap, as random weights on units: rows, groups or images."""
 
 import math
 from collections.abc import Callable
@@ -38,21 +38,25 @@ class Ranked(NamedTuple):
 
 
 @cache
-def _pool() -> Floats:
-    """Counts in exactly the proportions of a Poisson distribution with mean 1."""
-    below = np.cumsum([math.exp(-1) / math.factorial(count) for count in range(12)])
+def _pool(halves: bool) -> Floats:
+    """Weights with mean 1 and variance 1, in exact proportions: 0 and 2, or those of a Poisson distribution."""
+    below = [0.5, 0.5, 1] if halves else np.cumsum([math.exp(-1) / math.factorial(count) for count in range(12)])
     counts = np.searchsorted(below, (np.arange(_POOL_SIZE) + 0.5) / _POOL_SIZE)
     return np.random.default_rng(0).permutation(counts).astype(np.float64)
 
 
 class Resampler:
-    """The same seed gives a unit the same weights in every call, which is what pairs two models."""
+    """The same seed gives a unit the same weights in every call, which is what pairs two models.
 
-    def __init__(self, seed: int, count: int = USUAL_RESAMPLES) -> None:
+    With `halves`, a resample is a random half of the units, each counted twice. That has the variance of the usual
+    bootstrap and, being a real sample of half the size, shows the bias of AP, which repeated units mostly hide.
+    """
+
+    def __init__(self, seed: int, count: int = USUAL_RESAMPLES, halves: bool = True) -> None:
         for name, value, least, most in (("seed", seed, 0, math.inf), ("resamples", count, 20, 1_000_000)):
             if not isinstance(value, int | np.integer) or not least <= value <= most:
                 raise InputError(f"{option(name)} must be a whole number of {least} or more, not {quoted(value)}.")
-        self.seed, self.count = int(seed), int(count)
+        self.seed, self.count, self.halves, self._pool = int(seed), int(count), halves, _pool(halves)
         self._seeds = np.random.SeedSequence(self.seed).generate_state(-(-count // _AT_ONCE), np.uint64).tolist()
 
     def _blocks(self, work: Callable[[int], Array], rows: int) -> Array:
@@ -67,7 +71,7 @@ class Resampler:
         self, units: Rows, keys: Array, key_count: int, values: Array | None = None, left_out: bool = False
     ) -> Floats:
         """[resample, key]: the sum of `values`, or the number of rows. `left_out` takes the undrawn units instead."""
-        pool = (_pool() == 0).astype(np.float64) if left_out else _pool()
+        pool = (self._pool == 0).astype(np.float64) if left_out else self._pool
         inputs = (
             units,
             np.require(keys, np.int32, "C"),
@@ -83,7 +87,7 @@ class Resampler:
 
     def areas(self, ranked: Ranked, interpolation: str, positives: Floats | None = None) -> tuple[Floats, Floats]:
         """[resample, class, lane]: the areas under the PR curve and, for a classifier's `step` rule, the ROC curve."""
-        pool, classes = _pool(), len(ranked.starts) - 1
+        pool, classes = self._pool, len(ranked.starts) - 1
         rows = (
             ranked.units,
             ranked.hits,
@@ -111,6 +115,6 @@ class Resampler:
         units, values = np.arange(unit_count, dtype=np.int32), []
         for seed in tracked(self._seeds, len(self._seeds), "Resampling"):
             weights = np.zeros((unit_count, _AT_ONCE))
-            _native.resampled_sums(_pool(), seed, units, units, _NONE, weights)
+            _native.resampled_sums(self._pool, seed, units, units, _NONE, weights)
             values += [measure(column) if column.any() else math.nan for column in np.ascontiguousarray(weights.T)]
         return np.array(values[: self.count])
