@@ -101,7 +101,7 @@ def hitmiss_bootstrap(truth, scores):
 def rapidstats_bootstrap(truth, scores):
     from rapidstats import Bootstrap
 
-    return lambda: Bootstrap(1000, sampling_method="poisson", seed=0).roc_auc(truth, scores)[::2]
+    return lambda: Bootstrap(1000, sampling_method="poisson", seed=0, chunksize=100).roc_auc(truth, scores)[::2]
 
 
 JOBS["bootstrap"] = Job(

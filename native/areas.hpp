@@ -40,7 +40,8 @@ constexpr int level_gaps(Rule rule) { return rule == Rule::points11 ? 10 : rule 
 template <Rule rule>
 inline double levels_passed(double recall) {
     constexpr double gaps = level_gaps(rule);
-    const double nearest = static_cast<int32_t>(recall * gaps + 0.5), level = nearest * (1 / gaps);
+    // Adding 2^52 rounds to a whole number, and unlike a cast lets the callers' loops be vectorised.
+    const double nearest = (recall * gaps + 0x1p52) - 0x1p52, level = nearest * (1 / gaps);
     const double passed = rule >= Rule::drop101 ? nearest + (level < recall ? 0.5 : -0.5) : nearest + (level <= recall ? 1.0 : 0.0);
     return recall > 0 ? passed : 0;
 }

@@ -75,7 +75,7 @@ inline void take_step(Walk& __restrict walk, const Across& __restrict shared_mis
         const double gain = walk.gained[i], hits = std::max(walk.hits[i], gain);
         const double misses = std::max(walk.misses[i] + shared_misses[i], 0.0);
         const double precision = hits / std::max(hits + misses, 1e-300);
-        walk.hits[i] = hits - gain;
+        walk.hits[i] = hits - gain > 1e-11 * positives[i] ? hits - gain : 0;
         walk.envelope[i] = std::max(walk.envelope[i], precision);
         if constexpr (rule == Rule::step) {
             walk.area[i] += gain * precision;
@@ -84,7 +84,7 @@ inline void take_step(Walk& __restrict walk, const Across& __restrict shared_mis
             walk.area[i] += gain * walk.envelope[i];
         } else if constexpr (rule == Rule::trapezoid) {
             const double before = walk.hits[i] + misses - walk.lost[i];
-            walk.area[i] += gain * (precision + (before > 1e-9 * gain ? walk.hits[i] / before : 1)) / 2;
+            walk.area[i] += gain * (precision + (before > 1e-11 * positives[i] ? walk.hits[i] / before : 1)) / 2;
         } else {
             const double remaining = levels_passed<rule>(std::min(walk.hits[i] / positives[i], 1.0));
             walk.area[i] += (walk.levels[i] - remaining) * walk.envelope[i];

@@ -16,15 +16,22 @@ from hitmiss.evaluate.classifiers import average_precision, binary, multiclass, 
 from hitmiss.evaluate.detectors import detection
 
 if TYPE_CHECKING:
+    from hitmiss import plot
+    from hitmiss.analysis.classifier_errors import ClassifierErrors
+    from hitmiss.analysis.detector_errors import DetectionErrors
+    from hitmiss.analysis.errors import errors
     from hitmiss.analysis.threshold_choice import ThresholdChoice
     from hitmiss.analysis.uncertainty.comparison import Comparison
     from hitmiss.analysis.uncertainty.intervals import Interval
     from hitmiss.evaluate.decisions import choose_threshold, compare, interval, slices
+    from hitmiss.evaluate.reports import report
 
 __all__ = [
     "BinaryResult",
+    "ClassifierErrors",
     "Comparison",
     "Confusion",
+    "DetectionErrors",
     "DetectionResult",
     "Finding",
     "FindingWarning",
@@ -39,16 +46,23 @@ __all__ = [
     "choose_threshold",
     "compare",
     "detection",
+    "errors",
     "interval",
     "iou",
     "multiclass",
     "multilabel",
+    "plot",
+    "report",
     "slices",
 ]
 
 # Loaded on first use, since they bring SciPy or Matplotlib with them.
 _LAZY = {
     **dict.fromkeys(("choose_threshold", "compare", "interval", "slices"), "evaluate.decisions"),
+    "errors": "analysis.errors",
+    "report": "evaluate.reports",
+    "ClassifierErrors": "analysis.classifier_errors",
+    "DetectionErrors": "analysis.detector_errors",
     "Comparison": "analysis.uncertainty.comparison",
     "Interval": "analysis.uncertainty.intervals",
     "ThresholdChoice": "analysis.threshold_choice",
@@ -56,6 +70,8 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("hitmiss.plot")
     if name not in _LAZY:
         raise AttributeError(f"module 'hitmiss' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"hitmiss.{_LAZY[name]}"), name)

@@ -52,6 +52,7 @@ class Study:
     by: Mapping[str, ArrayLike] = field(default_factory=dict)
     with_intervals: bool = False
     with_calibration: bool = False
+    with_errors: bool = False
     options: Mapping[str, Any] = field(default_factory=dict)  # confidence, seed and resamples
 
     @cached_property
@@ -114,6 +115,12 @@ class Study:
             if all(result._metric(key) == result._metric(key) for result in (self.result, self.baseline))
         ]
         return self.compared(Target((both or keys)[0]))[0]
+
+    @cached_property
+    def errors(self) -> Any:
+        from hitmiss.analysis.errors import errors
+
+        return errors(self.result)
 
     @cached_property
     def gates(self) -> list[Gate]:
@@ -182,6 +189,7 @@ class Study:
             "slices": {
                 name: {value: one.to_dict() for value, one in parts.items()} for name, parts in self.slices.items()
             },
+            "errors": self.with_errors and self.errors.to_dict(),
             "calibration": self.with_calibration and self.result.calibration().to_dict(),
         }
         own = {"signature": self.signature, "findings": [finding.to_dict() for finding in self.findings]}

@@ -71,10 +71,15 @@ def rates(result: Result, per_class: bool) -> list[str]:
     return [key for key in keys_of(result, per_class) if key != "threshold" and not describe(key).is_count]
 
 
-def parse_target(result: Result, text: str | None) -> Target:
-    """Without `text`, the result's headline."""
+def check_result(result: object) -> Result:
     if not isinstance(result, Result):
         raise InputError(f"Expected a result, as binary() or detection() returns, not a {type(result).__name__}.")
+    return result
+
+
+def parse_target(result: Result, text: str | None) -> Target:
+    """Without `text`, the result's headline."""
+    check_result(result)
     found = re.fullmatch(
         r"\s*([^\[\]]*?)\s*(?:\[(.*)\])?\s*", headline(result) if text is None else str(text), re.DOTALL
     )

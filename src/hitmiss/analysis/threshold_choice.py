@@ -50,12 +50,16 @@ class ThresholdChoice(Printed):
         own = {name: plain(getattr(self, name)) for name in ("rule", "assurance", "threshold", "metrics", "expected")}
         return own | ({"classes": {name: one.to_dict() for name, one in self.classes.items()}} if self.classes else {})
 
+    @property
+    def _keys_shown(self) -> list[str]:
+        return [key for key in dict.fromkeys((self._about, *_SHOWN)) if key in self.metrics]
+
     def _tables(self) -> list[Section]:
         chosen = (
             "Thresholds for each class" if isinstance(self.threshold, Mapping) else f"Threshold {exact(self.threshold)}"
         )
         assured = f", assured at {100 * self.assurance:g}%" if self.assurance else ""
-        keys = [key for key in dict.fromkeys((self._about, *_SHOWN)) if key in self.metrics]
+        keys = self._keys_shown
         rows = [[describe(key).title, shown(key, self.metrics[key]), shown(key, self.expected[key])] for key in keys]
         return [
             Section(f"{chosen}, chosen by {self.rule}{assured}", ["", "On this data", "Expected on new data"], rows)

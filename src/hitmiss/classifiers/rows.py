@@ -82,10 +82,15 @@ class ClassifierResult(Result):
     _score_type: str
     _beta: float | None
     _input_findings: tuple[Finding, ...]
+    _ids: Any = None  # an array or a Polars series
 
     @property
     def _names(self) -> tuple[str, ...]:
         return self._labels
+
+    @property
+    def _has_scores(self) -> bool:
+        return self._snapshot is not None
 
     @property
     def _scores(self) -> Scores:
@@ -96,7 +101,7 @@ class ClassifierResult(Result):
     def _subset(self, units: Rows) -> Self:
         snapshot = self._snapshot and Snapshot(self._scores.values[units])
         own: dict[str, Any] = {
-            name: None if (values := getattr(self, name)) is None else values[units] for name in self._by_row
+            name: None if (values := getattr(self, name)) is None else values[units] for name in (*self._by_row, "_ids")
         }
         return replace(
             self, _rows=self._rows.take(units), _snapshot=snapshot, _input_findings=(), **own

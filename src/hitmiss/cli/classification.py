@@ -84,6 +84,10 @@ def classification(
     seed: shared.Seed = 0,
     resamples: shared.Resamples = 1000,
     as_json: shared.Json = False,
+    errors: shared.Errors = False,
+    report: shared.Report = None,
+    plots: shared.Plots = None,
+    language: shared.ReportLanguage = shared.Language.en,
     normalize: shared.Normalized = None,
 ) -> None:
     """Evaluate a binary, multiclass or multilabel classifier.
@@ -92,12 +96,14 @@ def classification(
     """
     wishes = Wishes.among(locals())
     from hitmiss.readers.classification import Loaded, Request, Source, load, load_baseline
+    from hitmiss.readers.tables.formats import expand
 
     names = None if classes is None else _class_names(classes, encoding)
     request = Request(
         tables, truth, score, predicted, positive, weight, group, truth_file, id_column, names, task, encoding, sheet
     )
     request = request._replace(by=by or (), uses_threshold=threshold is not None)
+    inputs = wishes.inputs(*expand(tables), truth_file, baseline, classes)
     source = Source(request)
     given: dict[str, Any] = {
         "max_fpr": max_fpr,
@@ -124,7 +130,7 @@ def classification(
     loaded = load(request, source)
     other = None if baseline is None else evaluate(load_baseline(baseline, request, source, loaded))
     columns = {name: source.extra(name, "by") for name in by or ()}
-    show(wishes, finish(wishes, evaluate(loaded), other, columns))
+    show(wishes, finish(wishes, evaluate(loaded)._with(_ids=source.ids(request)), other, columns), inputs)
 
 
 def _class_names(given: str, encoding: str | None) -> list[str]:

@@ -44,6 +44,10 @@ def detection(
     seed: shared.Seed = 0,
     resamples: shared.Resamples = 1000,
     as_json: shared.Json = False,
+    errors: shared.Errors = False,
+    report: shared.Report = None,
+    plots: shared.Plots = None,
+    language: shared.ReportLanguage = shared.Language.en,
     normalize: shared.Normalized = None,
     outcomes: Annotated[
         str | None, flag(OUTPUT, "Save the outcome of each prediction and object, as CSV or Parquet.", "FILE")
@@ -52,10 +56,7 @@ def detection(
     """Evaluate an object detector. Formats are recognised from the path and the content."""
     arguments = dict(locals())
     wishes = Wishes.among(arguments)
-    if outcomes is not None:
-        from hitmiss.present.output_files import check_not_input
-
-        check_not_input(outcomes, filter(None, (truth, predictions, baseline, names, split)))
+    inputs = wishes.inputs(predictions, truth, baseline, names, split, images, writes=outcomes)
     options: dict[str, Any] = shared.input_options(arguments) | {
         "protocol": protocol,
         "iou": None if iou is None else shared.iou_thresholds(iou),
@@ -70,4 +71,4 @@ def detection(
         from hitmiss.present.export import save_table
 
         save_table(result.outcomes(study.result.threshold), outcomes)
-    show(wishes, study)
+    show(wishes, study, inputs)

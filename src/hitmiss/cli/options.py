@@ -29,6 +29,11 @@ class Normalize(StrEnum):
     column = "column"
 
 
+class Language(StrEnum):
+    en = "en"
+    ko = "ko"
+
+
 class UnknownImages(StrEnum):
     error = "error"
     ignore = "ignore"
@@ -53,7 +58,7 @@ TruthBoxes = Annotated[str | None, flag(INPUT, "The truth's box format.", "FORMA
 Names = Annotated[
     str | None, flag(INPUT, "Class names for a side that has only numbers: a file, coco80 or coco91.", "FILE")
 ]
-Images = Annotated[str | None, flag(INPUT, "The folder of pictures, for their sizes.", "DIR")]
+Images = Annotated[str | None, flag(INPUT, "The folder of pictures, for their sizes and the report's gallery.", "DIR")]
 ImageSize = Annotated[str | None, flag(INPUT, "The size of images whose size is otherwise unknown.", "WxH")]
 Split = Annotated[
     str | None, flag(INPUT, "The split of a YOLO or VOC data set, or a file that lists VOC images.", "NAME")
@@ -95,6 +100,13 @@ Require = Annotated[
     ),
 ]
 Json = Annotated[bool, flag(OUTPUT, "Print JSON instead of tables.", None, "--json")]
+Errors = Annotated[
+    bool,
+    flag(OUTPUT, "Add what the model gets wrong: kinds of error, worst images, confident mistakes.", None, "--errors"),
+]
+Report = Annotated[str | None, flag(OUTPUT, "Write a report: one HTML file that works offline.", "FILE")]
+Plots = Annotated[str | None, flag(OUTPUT, "Save figures in this folder.", "DIR")]
+ReportLanguage = Annotated[Language, flag(OUTPUT, "The report's language. Default: en.")]
 Normalized = Annotated[Normalize | None, flag(OUTPUT, "Show the confusion matrix as shares of each row or column.")]
 
 

@@ -1,5 +1,6 @@
 """The options that both evaluations share after their input, and what is printed for them."""
 
+import os
 import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from hitmiss.core.errors import InputError
 from hitmiss.core.result import Result
 from hitmiss.core.wording import printable
 from hitmiss.present import terminal
+from hitmiss.present.output_files import check_not_input, write_file
 from hitmiss.present.study_tables import study_tables
 
 _GATE_FAILED = 1
@@ -29,6 +31,10 @@ class Wishes(NamedTuple):
     calibration: bool
     as_json: bool
     normalize: Any
+    errors: bool
+    report: str | None
+    plots: str | None
+    language: str
 
     @staticmethod
     def among(arguments: Mapping[str, Any]) -> "Wishes":
@@ -39,6 +45,13 @@ class Wishes(NamedTuple):
             raise InputError(f"{flag} needs a rule to choose by, such as --threshold 'recall>=0.95'.")
         wishes.requirements()
         return wishes
+
+    def inputs(self, *paths: str | None, writes: str | None = None) -> list[str]:
+        """The given paths, of which no output may be one. The first names the report."""
+        given = [path for path in paths if path]
+        for output in filter(None, (self.report, writes)):
+            check_not_input(output, given)
+        return given
 
     def requirements(self) -> list[Requirement]:
         return [parse_requirement(text, self.baseline is not None) for text in self.require or ()]
@@ -78,13 +91,24 @@ def finish(wishes: Wishes, result: Result, baseline: Result | None, by: Mapping[
         by=by,
         with_intervals=wishes.intervals,
         with_calibration=wishes.calibration,
+        with_errors=wishes.errors,
         options={"confidence": wishes.confidence, "seed": wishes.seed, "resamples": wishes.resamples},
     )
 
 
-def show(wishes: Wishes, study: Study) -> None:
+def show(wishes: Wishes, study: Study, inputs: list[str]) -> None:
     # A misspelt rule should not wait for the resampling.
     failed = [gate for gate in study.gates if not gate.passed]
+    if wishes.report is not None:
+        from hitmiss.present.report.page import render
+
+        write_file(
+            wishes.report, render(study, str(wishes.language), os.path.basename(os.path.abspath(inputs[0])), None)
+        )
+    if wishes.plots is not None:
+        from hitmiss.present.figures.folder import save_figures
+
+        save_figures(study, wishes.plots, inputs)
     if wishes.as_json:
         terminal.print_json(study.to_dict())
     else:

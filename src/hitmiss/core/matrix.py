@@ -81,3 +81,15 @@ def matrix_section(matrix: ConfusionMatrix, normalize: Literal["row", "column"] 
         names = [f"{head:>4} {name}" for head, name in zip(heads, names, strict=True)]
     rows = [[name, *(cell(row, column) for column in range(len(names)))] for row, name in enumerate(names)]
     return Section(f"Confusion matrix (rows are the truth{shares})", ["", *heads], rows)
+
+
+def most_confused(matrix: ConfusionMatrix, most: int, keep_last: bool) -> list[int]:
+    """The classes in the largest cells off the diagonal, in their own order; the last may be the background."""
+    size = len(matrix.labels)
+    if size <= most:
+        return list(range(size))
+    inner = matrix.counts[: size - keep_last, : size - keep_last]
+    rows, columns = np.nonzero(inner)
+    order = np.argsort(-inner[rows, columns] * (rows != columns), kind="stable")
+    ranked = dict.fromkeys([*np.column_stack([rows, columns])[order].ravel().tolist(), *range(size - keep_last)])
+    return sorted(list(ranked)[: most - keep_last]) + [size - 1] * keep_last

@@ -42,6 +42,8 @@ class Result(Printed, ABC):
     threshold: Any
     # Known from the start, and holding every finding that puts the number in doubt.
     _input_findings: tuple[Finding, ...]
+    # The files and folders that it was read from.
+    _paths: tuple[str, ...] = ()
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -161,6 +163,10 @@ class Result(Printed, ABC):
     @property
     @abstractmethod
     def _has_matrix(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def _has_scores(self) -> bool: ...
 
     @property
     @abstractmethod

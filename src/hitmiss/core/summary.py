@@ -76,10 +76,10 @@ def _cells(letter: str) -> int:
     return 2 if unicodedata.east_asian_width(letter) in "WF" else 1
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str, widest: int = _WIDEST_NAME) -> str:
     """Cuts out the middle, since long names tend to differ at one end."""
-    kept, short = _WIDEST_NAME // 2, text
-    while display_width(short) > _WIDEST_NAME:
+    kept, short = widest // 2, text
+    while display_width(short) > widest:
         kept -= 1
         short = f"{text[:kept]}...{text[-kept:]}"
     return short
@@ -91,7 +91,7 @@ def lines(sections: Sequence[Section]) -> Iterator[tuple[str, Literal["title", "
             yield "", "row"
         if section.title:
             yield section.title, "title"
-        table = [[_shortened(cell) for cell in row] for row in (section.header, *section.rows) if row]
+        table = [[shortened(cell) for cell in row] for row in (section.header, *section.rows) if row]
         widths = [max(map(display_width, column)) for column in zip(*table, strict=True)]
         for number, row in enumerate(table):
             cells = []

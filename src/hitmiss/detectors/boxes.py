@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.core.arrays import ArrayLike, Floats, Mask, Rows, as_column, numeric, to_numpy
+from hitmiss.core.arrays import Array, ArrayLike, Floats, Mask, as_column, numeric, to_numpy
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.wording import counted, listing, quoted
 
@@ -38,7 +38,7 @@ class Boxes(NamedTuple):
     values: Floats
     corners: bool
 
-    def take(self, rows: Rows | Mask) -> "Boxes":
+    def take(self, rows: Array) -> "Boxes":
         return Boxes(self.values[rows], self.corners)
 
     def xyxy(self) -> Floats:

@@ -12,7 +12,7 @@ from hitmiss.core.result import ByClass
 from hitmiss.core.summary import Section
 from hitmiss.core.thresholds import Threshold, in_own_type, threshold_text
 from hitmiss.core.wording import exact
-from hitmiss.detectors.dataset import Dataset, overlapping
+from hitmiss.detectors.dataset import Dataset
 from hitmiss.detectors.matching import Outcomes
 
 
@@ -47,7 +47,7 @@ class Decisions:
     def matrix(self) -> ConfusionMatrix:
         """A false alarm on a missed object of another class is one confusion; the rest go to background."""
         objects, predictions, classes = self.dataset.objects, self.dataset.predictions, self.dataset.classes
-        confused = self._confused()
+        confused = self.confused
         true_class = np.where(self.hits, predictions.label, len(classes))
         true_class[list(confused)] = objects.label[list(confused.values())]
         overlooked = self.missed.copy()
@@ -58,12 +58,11 @@ class Decisions:
         background = "(background)" if "background" in classes else "background"
         return count_matrix((*classes, background), rows, columns, None)
 
-    def _confused(self) -> dict[int, int]:
+    @cached_property
+    def confused(self) -> dict[int, int]:
         """Pairs false alarms, in falling score, with the missed object that each overlaps most."""
         objects, predictions = self.dataset.objects, self.dataset.predictions
-        alarms, missed = (np.flatnonzero(mask).astype(np.int32) for mask in (self.false_alarms, self.missed))
-        least = min(self.iou, 1 - 1e-10)
-        pairs = overlapping(predictions, objects, self.dataset.image_count, least, (alarms, missed), self.padding)
+        pairs = self.dataset.overlapping(self.false_alarms, self.missed, min(self.iou, 1 - 1e-10), self.padding)
         order = np.lexsort((-pairs.iou, pairs.first, -predictions.scores[pairs.first]))
         order = order[(predictions.label[pairs.first] != objects.label[pairs.second])[order]]
         confused: dict[int, int] = {}

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hitmiss import _native
 from hitmiss.core import threads
-from hitmiss.core.arrays import Array, Floats, Rows
+from hitmiss.core.arrays import Array, Floats, Mask, Rows
 from hitmiss.core.keys import Key
 from hitmiss.core.sorting import Groups, group_rows
 from hitmiss.detectors.boxes import Boxes
@@ -126,6 +126,16 @@ class Dataset:
     def predictions_by_image(self) -> Groups:
         return group_rows(self.predictions.image, self.image_count)
 
+    def overlapping(self, predictions: Mask, objects: Mask, least: float, padding: float) -> "Pairs":
+        """Every pair of the marked predictions and objects with an IoU of `least` or more, whatever their classes."""
+        own, theirs = (
+            group_rows(side.image, self.image_count, np.flatnonzero(marks).astype(np.int32))
+            for side, marks in ((self.predictions, predictions), (self.objects, objects))
+        )
+        return Pairs(
+            *_native.overlapping_pairs(self.predictions.boxes, own, self.objects.boxes, theirs, padding, least)
+        )
+
     @cached_property
     def ranked(self) -> tuple[Groups, NDArray[np.uint8]]:
         """Each class's predictions in falling score, and which of them equal the one before."""
@@ -151,18 +161,3 @@ def overlapping_boxes(
     """Every pair in one image with an IoU of `least` or more. Each side is its boxes and their images."""
     own, theirs = (group_rows(image, image_count) for _, image in (first, second))
     return Pairs(*_native.overlapping_pairs(first[0], own, second[0], theirs, padding, least))
-
-
-def overlapping(
-    first: Objects | Predictions,
-    second: Objects | Predictions,
-    image_count: int,
-    least: float,
-    rows: tuple[Rows, Rows],
-    padding: float = 0,
-) -> Pairs:
-    """The same among some `rows` of each side, whatever their classes."""
-    own, theirs = (
-        group_rows(side.image, image_count, chosen) for side, chosen in zip((first, second), rows, strict=True)
-    )
-    return Pairs(*_native.overlapping_pairs(first.boxes, own, second.boxes, theirs, padding, least))

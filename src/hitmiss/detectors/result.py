@@ -43,6 +43,7 @@ class DetectionResult(Result):
     _totals: Totals
     _beta: float | None = None
     _input_findings: tuple[Finding, ...] = ()
+    _paths: tuple[str, ...] = ()
     _input_settings: Mapping[str, object] = field(default_factory=dict)
     _outcomes_by_iou: dict[float, Outcomes] = field(default_factory=dict)
 
@@ -149,6 +150,10 @@ class DetectionResult(Result):
         if self._decisions is not None:
             columns |= {key: self._decisions.per_class[key] for key in self._threshold_keys}
         return columns | ({"threshold": np.array(self.threshold)} if isinstance(self.threshold, tuple) else {})
+
+    @property
+    def _has_scores(self) -> bool:
+        return len(self._dataset.predictions.scores) > 0
 
     @property
     def _has_probabilities(self) -> bool:

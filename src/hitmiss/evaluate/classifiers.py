@@ -21,11 +21,14 @@ from hitmiss.core.wording import counted, quoted
 Classified = TypeVar("Classified", bound=ClassifierResult)
 
 
-def _finished(result: Classified, findings: Iterable[Finding]) -> Classified:
+def _finished(result: Classified, findings: Iterable[Finding], ids: ArrayLike) -> Classified:
     if result._beta is not None:
         check_beta(result._beta)
-    if found := tuple(findings):
-        result = result._with(found)
+    if ids is not None:
+        ids = shaped(as_column(ids, "ids"), 1).copy()
+        check_lengths({"truth": result._rows.count_of_rows, "ids": len(ids)})
+    if (found := tuple(findings)) or ids is not None:
+        result = result._with(found, _ids=ids)
     issue_warnings(result._input_findings)
     return result
 
@@ -38,6 +41,7 @@ def binary(
     positive: object = None,
     weights: ArrayLike = None,
     groups: ArrayLike = None,
+    ids: ArrayLike = None,
     threshold: float | None = None,
     beta: float | None = None,
     max_fpr: float | None = None,
@@ -46,12 +50,12 @@ def binary(
 
     Higher `scores` mean `positive`, which need not be named for 0 and 1, -1 and 1, or booleans. A row is
     predicted positive when its score reaches `threshold`: 0.5 by default, for scores between 0 and 1.
-    `groups` marks rows that belong together, such as one patient's. `beta` adds an F score to the metrics,
-    and `max_fpr` the partial ROC AUC.
+    `groups` marks rows that belong together, such as one patient's, and `ids` name rows in lists of mistakes.
+    `beta` adds an F score to the metrics, and `max_fpr` the partial ROC AUC.
     """
     max_fpr = None if max_fpr is None else check_max_fpr(max_fpr)
     result = evaluate_binary(truth, scores, predicted, positive, weights, groups, threshold, beta, max_fpr)
-    return _finished(result, binary_findings(result))
+    return _finished(result, binary_findings(result), ids)
 
 
 def multiclass(
@@ -62,6 +66,7 @@ def multiclass(
     classes: ArrayLike = None,
     weights: ArrayLike = None,
     groups: ArrayLike = None,
+    ids: ArrayLike = None,
     beta: float | None = None,
     top_k: int | Sequence[int] | None = None,
     one_vs_one: bool = False,
@@ -72,7 +77,7 @@ def multiclass(
     `top_k` is 2, 3 and 5 by default. `one_vs_one` adds `roc_auc_ovo` to the metrics.
     """
     result = evaluate_multiclass(truth, scores, predicted, classes, weights, groups, beta, top_k, one_vs_one)
-    return _finished(result, matrix_findings(result))
+    return _finished(result, matrix_findings(result), ids)
 
 
 def multilabel(
@@ -83,6 +88,7 @@ def multilabel(
     classes: ArrayLike = None,
     weights: ArrayLike = None,
     groups: ArrayLike = None,
+    ids: ArrayLike = None,
     threshold: ArrayLike = None,
     beta: float | None = None,
 ) -> MultilabelResult:
@@ -92,7 +98,7 @@ def multilabel(
     for each label in order, or a mapping from label to number.
     """
     result = evaluate_multilabel(truth, scores, predicted, classes, weights, groups, threshold, beta)
-    return _finished(result, matrix_findings(result))
+    return _finished(result, matrix_findings(result), ids)
 
 
 def average_precision(

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hitmiss.analysis.slicing import slice_result
-from hitmiss.analysis.targets import Target, parse_target
+from hitmiss.analysis.targets import Target, check_result, parse_target
 from hitmiss.analysis.threshold_choice import ThresholdChoice, choose
 from hitmiss.analysis.uncertainty import comparison
 from hitmiss.analysis.uncertainty.intervals import Settings, intervals
@@ -64,8 +64,7 @@ def choose_threshold(
     `precision>=0.9`, `specificity>=0.9`, `fpr<=0.1`, or `fppi<=1` for false positives per image. With
     `assurance`, a constraint on recall or specificity holds on new data with that probability.
     """
-    parse_target(result, None)
-    choice = choose(result, rule, assurance, per_class, seed)
+    choice = choose(check_result(result), rule, assurance, per_class, seed)
     issue_warnings(choice.findings)
     return choice
 
@@ -76,5 +75,4 @@ def slices(result: Result, by: ArrayLike) -> dict[str, Any]:
     For a classifier `by` has a value for each row. For a detector it names a field of the images, or maps image
     ids to values. Many distinct numbers are cut into quarters.
     """
-    parse_target(result, None)
-    return slice_result(result, by)
+    return slice_result(check_result(result), by)

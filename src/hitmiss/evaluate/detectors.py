@@ -1,5 +1,6 @@
 """Evaluates detectors."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -68,6 +69,9 @@ def detection(
             _beta=None if beta is None else check_beta(beta),
             _input_findings=(*detector_findings(loaded, result), *loaded.findings),
             _input_settings=loaded.settings,
+            _paths=tuple(
+                os.path.abspath(path) for path in (truth, predictions, names) if isinstance(path, str | os.PathLike)
+            ),
         )
     )
     issue_warnings(result._input_findings)

@@ -1,7 +1,6 @@
 """Writes files whole or not at all, and never over an input."""
 
 import os
-import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -24,7 +23,7 @@ def write_file(path: str, content: bytes) -> None:
     # Renaming over a device or a pipe would replace it instead of writing to it.
     direct = os.path.exists(path) and not os.path.isfile(path)
     target = path if direct else os.path.realpath(path)
-    draft = target if direct else os.path.join(os.path.dirname(target), f".hitmiss-{secrets.token_hex(8)}")
+    draft = target if direct else os.path.join(os.path.dirname(target), f".hitmiss-{os.urandom(8).hex()}")
     try:
         if not direct:
             os.makedirs(os.path.dirname(target), exist_ok=True)

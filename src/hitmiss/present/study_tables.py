@@ -130,15 +130,15 @@ def _comparison(study: Study) -> Iterator[Section]:
     yield Section(study.main_comparison.verdict)
 
 
-def slice_table(name: str, parts: dict[str, Slice], most: int = 4) -> Section:
+def slice_keys(part: Slice) -> list[str]:
+    """As many metrics as fit a table."""
+    minor = ("accuracy", "specificity", "f1") if "roc_auc" in part.intervals else ()
+    return [key for key in part.intervals if key not in minor][:4]
+
+
+def slice_table(name: str, parts: dict[str, Slice]) -> Section:
     first = next(iter(parts.values()))
-    keys = [
-        key
-        for key in first.intervals
-        if key not in ("accuracy", "specificity", "f1")
-        or first.result.task != "binary"
-        or "roc_auc" not in first.intervals
-    ][:most]
+    keys = slice_keys(first)
     header = ["", *(describe(size).title for size in first.result._sizes())]
     header += [
         heading
@@ -163,6 +163,7 @@ def study_tables(study: Study, normalize: Literal["row", "column"] | None) -> li
         sections = [_with_intervals(section, study) for section in sections]
     sections += study.choice._tables() if study.choice else []
     sections += study.result.calibration()._sections() if study.with_calibration else []
+    sections += study.errors._sections() if study.with_errors else []
     sections += [slice_table(name, parts) for name, parts in study.slices.items()]
     sections += _comparison(study) if study.baseline is not None else []
     if study.gates:

@@ -77,6 +77,15 @@ class Source:
     def findings(self) -> list[Finding]:
         return list(dict.fromkeys([*self.table.findings, *self.truth_table.findings]))
 
+    def ids(self, request: Request) -> Any:
+        """The column that names the rows, if there is one."""
+        heading = (
+            self.table.find(request.id, option("id"))
+            if request.id
+            else next(iter(self.table.among(columns.ID_HEADINGS)), None)
+        )
+        return None if heading is None else self.table.cells(heading)
+
     def aligned(self, column: Column, table: Table) -> Column:
         return column if table is self.table else in_order(column, self._truth_rows)
 

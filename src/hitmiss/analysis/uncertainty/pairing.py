@@ -49,6 +49,8 @@ def _classifiers_differ(new: Classified, old: Classified) -> str:
     if np.any(differing):
         return f"their truth differs, first in row {int(np.argmax(differing))} (counting from 0)"
     groups = [None if rows.groups is None else rows.groups.codes for rows in (own, theirs)]
+    if new._ids is not None and old._ids is not None and not np.array_equal(new._ids, old._ids):
+        return "their ids differ"
     for name, (a, b) in (("weights", (own.weights, theirs.weights)), ("groups", groups)):
         if (a is None) != (b is None) or (a is not None and b is not None and not np.array_equal(a, b)):
             return f"their {name} differ"

@@ -31,32 +31,41 @@ def parse_image_size(given: object) -> tuple[float, float]:
     return float(found[1]), float(found[2] or found[1])
 
 
-def with_folder(truth: Side, folder: str) -> Side:
-    """Finds the truth's pictures. Where the truth lists only images with boxes, the others are background."""
-    pictures = files.files_in(folder, files.IMAGE_SUFFIXES, nested=True)
-    names = [os.path.relpath(path, folder) for path in pictures]
-    images = truth.images
+def pictures_in(images: Images, folder: str) -> tuple[Images, Images]:
+    """`images` with their files, and the other pictures beside those.
+
+    Files are taken only from the folder's own listing, so that no name in an annotation can lead outside it.
+    """
+    paths = files.files_in(folder, files.IMAGE_SUFFIXES, nested=True)
+    names = [os.path.relpath(path, folder) for path in paths]
     by_name = places_by_name(images.names, names, str.casefold)
-    by_stem = places_by_name(
-        [None] * len(by_name) if truth.has_image_ids and any(images.names) else images.ids, names, str.casefold
-    )
-    places = [second if second >= 0 else first for first, second in zip(by_name, by_stem, strict=True)]
+    # A numeric id is no file's name, if the image has a name of its own.
+    stems = [None if name and isinstance(key, int) else key for key, name in zip(images.ids, images.names, strict=True)]
+    places = [
+        stem if stem >= 0 else name
+        for stem, name in zip(places_by_name(stems, names, str.casefold), by_name, strict=True)
+    ]
     if max(places, default=0) < 0:
         raise InputError(
-            f"{option('images')}: {files.shown_path(folder)} holds none of the images of {truth.name}, "
-            f"such as {quoted(images.title(0))}. Check the folder."
+            f"{option('images')}: {files.shown_path(folder)} holds none of the truth's images, such as "
+            f"{quoted(images.title(0))}. Check the folder."
         )
-    images = images._replace(files=[pictures[place] if place >= 0 else None for place in places])
-    if not truth.lists_images:
-        # Other folders may hold other splits.
-        taken = set(places)
-        folders = {os.path.dirname(names[place]) for place in taken if place >= 0}
-        rest = [place for place, name in enumerate(names) if place not in taken and os.path.dirname(name) in folders]
-        stems = [canonical(files.without_image_suffix(names[place])) for place in rest]
-        images = images.plus(
-            Images.of(stems, [names[place] for place in rest], files=[pictures[place] for place in rest])
-        )
-    return replace(truth, images=images, lists_images=True)
+    # Other folders may hold other splits.
+    taken = {place for place in places if place >= 0}
+    folders = {os.path.dirname(names[place]) for place in taken}
+    rest = [place for place, name in enumerate(names) if place not in taken and os.path.dirname(name) in folders]
+    others = Images.of(
+        [canonical(files.without_image_suffix(names[place])) for place in rest],
+        [names[place] for place in rest],
+        files=[paths[place] for place in rest],
+    )
+    return images._replace(files=[paths[place] if place >= 0 else None for place in places]), others
+
+
+def with_folder(truth: Side, folder: str) -> Side:
+    """Where the truth lists only images with boxes, the folder's other pictures are background."""
+    images, others = pictures_in(truth.images, folder)
+    return replace(truth, images=images if truth.lists_images else images.plus(others), lists_images=True)
 
 
 def completed_sizes(images: Images, wanted: Iterable[int], fallback: tuple[float, float] | None) -> Floats:

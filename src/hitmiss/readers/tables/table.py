@@ -54,13 +54,14 @@ class Table:
         place = bisect_right(self._starts, row) - 1
         return self.parts[place].locate(row - self._starts[place])
 
+    def cells(self, heading: str) -> Cells:
+        """Unconverted; as text if there are several parts."""
+        parts = [part.columns[heading] for part in self.parts]
+        return parts[0] if len(parts) == 1 else pl.concat([pl.Series(one).cast(pl.String) for one in parts])
+
     def take(self, rows: Array) -> "Table":
         """The rows in another order."""
-        columns: dict[str, Cells] = {}
-        for heading in self.headings:
-            parts = [part.columns[heading] for part in self.parts]
-            whole = parts[0] if len(parts) == 1 else pl.concat([pl.Series(one).cast(pl.String) for one in parts])
-            columns[heading] = whole[rows]
+        columns = {heading: self.cells(heading)[rows] for heading in self.headings}
         return Table([self.parts[0]._replace(columns=columns, locate=lambda row: self.locate(int(rows[row])))])
 
     def lookup(self, name: str) -> str | None:

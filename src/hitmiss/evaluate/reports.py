@@ -1,0 +1,53 @@
+"""Writes a report from Python."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from hitmiss.analysis.gates import parse_requirement
+from hitmiss.analysis.study import Study
+from hitmiss.analysis.targets import check_result
+from hitmiss.analysis.uncertainty.pairing import check_paired
+from hitmiss.core.arrays import ArrayLike
+from hitmiss.core.result import Result
+from hitmiss.present.output_files import check_not_input, write_file
+from hitmiss.present.report.page import render
+from hitmiss.readers.files import PathLike
+
+
+def report(
+    result: Result,
+    path: PathLike,
+    *,
+    baseline: Result | None = None,
+    require: str | Sequence[str] = (),
+    by: str | Mapping[str, ArrayLike] | None = None,
+    images: PathLike | None = None,
+    title: str | None = None,
+    language: str = "en",
+    confidence: float = 0.95,
+    seed: int = 0,
+) -> Path:
+    """Writes one HTML file that works offline, in English (`en`) or Korean (`ko`), and returns its path.
+
+    `require` holds rules such as `ap[*]>=0.4`. `by` maps names to what `slices` takes, or names a field of the
+    images. `images` is the folder of pictures for the gallery, if the data set did not give one.
+    """
+    check_not_input(os.fspath(path), check_result(result)._paths)
+    if baseline is not None:
+        check_paired(result, baseline)
+        check_not_input(os.fspath(path), baseline._paths)
+    rules = [require] if isinstance(require, str) else require
+    study = Study(
+        result=result,
+        baseline=baseline,
+        requirements=[parse_requirement(rule, baseline is not None) for rule in rules],
+        by={}
+        if by is None
+        else by
+        if isinstance(by, Mapping)
+        else {by if isinstance(by, str) else getattr(by, "name", None) or "by": by},
+        options={"confidence": confidence, "seed": seed},
+    )
+    write_file(os.fspath(path), render(study, language, title, images))
+    return Path(path)

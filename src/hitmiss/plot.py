@@ -1,0 +1,18 @@
+"""Figures in Matplotlib. Each function draws on `ax`, or on a new figure, and returns the axes."""
+
+from hitmiss.present.figures.classes import classes, confusion, errors
+from hitmiss.present.figures.curves import average_precision, pr, reliability, roc, scores, thresholds
+from hitmiss.present.figures.image import image
+
+__all__ = [
+    "average_precision",
+    "classes",
+    "confusion",
+    "errors",
+    "image",
+    "pr",
+    "reliability",
+    "roc",
+    "scores",
+    "thresholds",
+]

@@ -1,0 +1,1 @@
+"""Figures in Matplotlib; `hitmiss.plot` is their public face."""

@@ -1,0 +1,157 @@
+"""Figures with a row for each class or kind of error."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from hitmiss.analysis import errors as error_analysis
+from hitmiss.analysis.detector_errors import KINDS, DetectionErrors
+from hitmiss.analysis.targets import Target, check_result, parse_target
+from hitmiss.analysis.uncertainty.intervals import Settings, intervals
+from hitmiss.core.arrays import Array
+from hitmiss.core.confusion import ratio
+from hitmiss.core.errors import InputError, option
+from hitmiss.core.matrix import most_confused
+from hitmiss.core.metrics import describe
+from hitmiss.core.result import Result
+from hitmiss.core.wording import amount, decimal, exact
+from hitmiss.present.figures import style
+from hitmiss.present.figures.style import BLUE, GREY, INK
+from hitmiss.present.series import main_class_metric
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_IN_MATRIX = 21
+_MOST_BARS = 40
+
+
+def _cells(result: Result) -> tuple[list[str], list[str], Array, Array, str]:
+    """Row names, column names, counts, each row's total, and a remark."""
+    if result.task == "multilabel" and not np.isnan(result._metrics["accuracy"]):
+        names = sorted(result._classes, key=lambda name: -result._classes[name]["fp"] - result._classes[name]["fn"])[
+            :MOST_IN_MATRIX
+        ]
+        counts = np.array([[result._classes[name][key] for key in ("tp", "fn", "fp", "tn")] for name in names])
+        totals = counts.reshape(-1, 2, 2).sum(axis=2).repeat(2, axis=1)
+        remark = f" ({len(names)} labels with the most errors)" * (len(names) < len(result._names))
+        return names, ["Found", "Missed", "False alarm", "Rightly absent"], counts, totals, remark
+    if (matrix := result.confusion) is None:
+        raise InputError(f"A confusion matrix needs a threshold. Give one with {option('threshold')}.")
+    kept = most_confused(matrix, MOST_IN_MATRIX, keep_last=result.task == "detection")
+    names, remark = (
+        [matrix.labels[place] for place in kept],
+        f" (most confused of {len(result._names):,} classes)" * (len(kept) < len(matrix.labels)),
+    )
+    return names, names, matrix.counts[np.ix_(kept, kept)], matrix.counts[kept].sum(axis=1, keepdims=True), remark
+
+
+def confusion(result: Result, *, normalize: Literal["row", "column"] | None = None, ax: "Axes | None" = None) -> "Axes":
+    """The confusion matrix, shaded by share of the true class. Of many classes it shows the most confused."""
+    rows, columns, counts, totals, remark = _cells(check_result(result))
+    if normalize not in (None, "row", "column"):
+        raise InputError(f"{option('normalize')} is row or column.")
+    if normalize == "column" and (matrix := result.confusion) is not None:
+        totals = matrix.counts.sum(axis=0)[[matrix.labels.index(name) for name in columns]]
+    shares = np.nan_to_num(ratio(counts, totals))
+    texts = [
+        [decimal(share, 2) if normalize else amount(count) for share, count in zip(*row, strict=True)]
+        for row in zip(shares, counts, strict=True)
+    ]
+    labels = [[style.name_text(name, 22) for name in names] for names in (rows, columns)]
+    cell = max(0.36, 0.075 * max(len(text) for row in texts for text in row) + 0.08, 2.6 / len(columns))
+    margins = [0.075 * max(map(len, names)) for names in labels]
+    slanted = margins[1] > cell
+    ax = style.axes(
+        ax,
+        (
+            cell * len(columns) + margins[0] + 1.8,
+            min(cell, 2.6 / len(rows) + 0.3) * len(rows) + 1.1 + slanted * 0.75 * margins[1],
+        ),
+    )
+    shading = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    size = min(11, 7 + 12 / len(columns))
+    for (row, column), share in np.ndenumerate(shares):
+        if counts[row, column] or len(columns) < 5:
+            ax.text(
+                column,
+                row,
+                texts[row][column],
+                ha="center",
+                va="center",
+                fontsize=size,
+                color="white" if share > 0.6 else INK,
+            )
+    ax.set_yticks(range(len(rows)), labels[0], fontsize=9, **style.as_text())
+    turn: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    ax.set_xticks(range(len(columns)), labels[1], fontsize=9, **turn, **style.as_text())
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    if rows is columns:
+        ax.set(xlabel="Predicted", ylabel="Truth")
+    ax.figure.colorbar(
+        shading, ax=ax, shrink=0.7, label=f"Share of the {'predicted' if normalize == 'column' else 'true'} class"
+    )
+    style.title(ax, "Confusion matrix" + remark)
+    return ax
+
+
+def classes(
+    result: Result, metric: str | None = None, *, confidence: float = 0.95, seed: int = 0, ax: "Axes | None" = None
+) -> "Axes":
+    """A metric of each class with its interval and support, weakest first: AP by default, or F1 for one label a row."""
+    target = parse_target(result, f"{metric or main_class_metric(check_result(result))}[*]")
+    about, values = describe(target.key), target.values(result)
+    order = [
+        place
+        for place in np.argsort(values if about.higher_is_better else -values, kind="stable")
+        if not np.isnan(values[place])
+    ]
+    names = tuple((target.classes or ())[place] for place in order[:_MOST_BARS])
+    if not names:
+        raise InputError(f"No class has a defined {target.key}.")
+    found = intervals(result, Target(target.key, names), Settings(confidence, seed).checked())
+    ax = style.axes(ax, (6.4, 1.5 + 0.22 * len(names)))
+    for place, one in enumerate(found):
+        ax.plot([one.low, one.high], [place] * 2, color=BLUE, linewidth=2, alpha=0.5, solid_capstyle="butt")
+        ax.plot(
+            one.value,
+            place,
+            "o",
+            color=BLUE,
+            markerfacecolor="white" if one.few else BLUE,
+            markersize=5.5,
+            clip_on=False,
+        )
+    labels = [f"{style.name_text(name)}  ({amount(result._classes[name]['support'])})" for name in names]
+    ax.set_yticks(range(len(names)), labels, fontsize=9, **style.as_text())
+    mean = float(np.nanmean(values))
+    ax.axvline(mean, linestyle=":", color=GREY)
+    hollow = "; hollow: a handful" * any(one.few for one in found)
+    ax.set(
+        ylim=(len(names) - 0.4, -0.6),
+        xlabel=f"{about.title} with {100 * confidence:g}% interval\ndotted: the mean, {mean:.3f}{hollow}",
+    )
+    ax.set_xlim(
+        max(about.low - 0.015, min(one.low for one in found) - 0.05),
+        min(about.high + 0.015, max(mean, *(one.high for one in found)) + 0.05),
+    )
+    ax.grid(axis="x", color="#e6e6e6", linewidth=0.6)
+    scope = "Classes" if len(names) == len(order) else f"The {len(names)} weakest of {len(order):,} classes"
+    style.title(ax, f"{scope} (number of {'objects' if result.task == 'detection' else 'rows'})")
+    return ax
+
+
+def errors(result: Result | DetectionErrors, *, iou: float | None = None, ax: "Axes | None" = None) -> "Axes":
+    """A detector's kinds of error, by the mAP that mending each would gain."""
+    found = result if isinstance(result, DetectionErrors) else error_analysis.errors(result, iou=iou)
+    if not isinstance(found, DetectionErrors):
+        raise InputError("Kinds of error are a detector's. For a classifier, draw confusion().")
+    kinds = sorted(found.kinds.items(), key=lambda item: -item[1].ap_gain)
+    ax, gains = style.axes(ax, (6, 3.2)), np.nan_to_num([kind.ap_gain for _, kind in kinds])
+    bars = ax.barh([f"{KINDS[name]}  ({kind.errors:,})" for name, kind in kinds], gains, 0.65, color=BLUE)
+    ax.bar_label(bars, [f"+{gain:.3f}" for gain in gains], padding=3, fontsize=9)
+    ax.set(xlim=(0, 1.2 * gains.max() or 1), xlabel=f"mAP gained if mended, from {decimal(found.ap, 3)}")
+    ax.invert_yaxis()
+    style.title(ax, f"Errors at IoU {exact(found.iou)} (count)")
+    return ax

@@ -1,0 +1,98 @@
+"""An image with its hits, false alarms and missed objects."""
+
+from typing import TYPE_CHECKING
+
+from matplotlib.patches import Rectangle
+from matplotlib.patheffects import withStroke
+
+from hitmiss.analysis.detector_errors import working_threshold
+from hitmiss.core.errors import InputError
+from hitmiss.core.keys import canonical
+from hitmiss.core.wording import listing, quoted
+from hitmiss.detectors.result import DetectionResult
+from hitmiss.present.figures import style
+from hitmiss.present.pictures import scene, with_pictures
+from hitmiss.readers.detection.image_join import places_by_name
+from hitmiss.readers.files import PathLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LOOKS = {
+    "hit": ("Hit", style.BLUE, "-"),
+    "false_alarm": ("False alarm", style.VERMILION, "--"),
+    "missed": ("Missed", style.ORANGE, ":"),
+}
+_MOST_LABELS = 20
+
+
+def image(
+    result: DetectionResult,
+    name: object,
+    *,
+    images: PathLike | None = None,
+    threshold: float | None = None,
+    iou: float | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """The image with this id or file name, at the result's threshold or else the best F1's.
+
+    Without a picture, from the data set or the folder `images`, the boxes are drawn on a blank.
+    """
+    if not isinstance(result, DetectionResult):
+        raise InputError("Only a detector's result has images.")
+    known, key = with_pictures(result._dataset.images, images), canonical(name)
+    place = (
+        list(known.ids).index(key)
+        if key in known.ids
+        else max(places_by_name([key], names)[0] for names in (known.names, known.ids))
+    )
+    if place < 0:
+        raise InputError(f"There is no image {quoted(key)}. The images are {listing(known.ids)}.")
+    decisions = result._decide(
+        working_threshold(result if threshold is None else result._at_threshold(threshold), iou), iou
+    )
+    (width, height), picture, marks = scene(decisions, known, place, 1600)
+    ax = style.axes(ax, (6.4, 1 + 6.4 * min(1.3, height / width)))
+    if picture is not None:
+        ax.imshow(picture, extent=(0, width, height, 0))
+    for mark in marks:
+        (left, top, right, bottom), (_, colour, dashes) = mark.corners, _LOOKS[mark.kind]
+        halo = [withStroke(linewidth=3.2, foreground="white")]
+        ax.add_patch(
+            Rectangle(
+                (left * width, top * height),
+                (right - left) * width,
+                (bottom - top) * height,
+                fill=False,
+                edgecolor=colour,
+                linestyle=dashes,
+                linewidth=1.6,
+                path_effects=halo,
+            )
+        )
+    for mark in marks if len(marks) <= _MOST_LABELS else [one for one in marks if one.kind != "hit"][:_MOST_LABELS]:
+        text, is_missed = (
+            style.name_text(mark.label, 16) + ("" if mark.score is None else f" {mark.score:.2f}"),
+            mark.kind == "missed",
+        )
+        x, y = min(max(mark.corners[0], 0), 0.88), min(max(mark.corners[3 if is_missed else 1], 0), 1)
+        backing = {"facecolor": _LOOKS[mark.kind][1], "pad": 1, "linewidth": 0}
+        ax.text(
+            x * width,
+            y * height,
+            text,
+            va="bottom" if is_missed else "top",
+            fontsize=7,
+            color="black" if is_missed else "white",
+            bbox=backing,
+            clip_on=True,
+            **style.as_text(),
+        )
+    for kind, (label, colour, dashes) in _LOOKS.items():
+        ax.plot([], [], linestyle=dashes, color=colour, label=f"{label} ({sum(mark.kind == kind for mark in marks)})")
+    ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal", xticks=[], yticks=[])
+    ax.spines[:].set_visible(True)
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False, fontsize=9)
+    style.title(ax, f"{style.name_text(known.title(place))}, {decisions.title[0].lower()}{decisions.title[1:]}")
+    return ax
