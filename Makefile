@@ -15,11 +15,14 @@ SOURCES := pyproject.toml CMakeLists.txt $(wildcard native/*)
 	touch $@
 
 demo: .venv/installed
-	$(BIN)/hitmiss classification examples/breast_cancer.csv --truth diagnosis --positive malignant --score logistic
-	$(BIN)/hitmiss detection examples/plates_truth.json examples/plates_predictions.json --protocol voc12 --threshold 0.5
+	$(BIN)/hitmiss classification examples/breast_cancer.csv --truth diagnosis --positive malignant --score logistic \
+	  --baseline naive_bayes --by nucleus_size --report demo/breast_cancer.html
+	$(BIN)/hitmiss detection examples/plates_truth.json examples/plates_predictions.json --protocol voc12 \
+	  --threshold 0.5 --report demo/plates.html
+	@echo "The reports are demo/breast_cancer.html and demo/plates.html."
 
 test: .venv/with-test
-	$(BIN)/python -m pytest --quiet
+	$(BIN)/python -m pytest --quiet -rs
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from job import Job
-from workloads import coco_documents, coco_files
+from workloads import coco_documents, coco_files, mask_documents
 
 
 def hitmiss(truth, predictions, **options):
@@ -105,4 +105,12 @@ JOBS["compare"] = Job(
     two_models,
     {"hitmiss": hitmiss_compare, "hotcoco": hotcoco_compare},
     scaled={"hotcoco": 20},
+)
+JOBS["masks"] = Job(
+    "Masks from files: 5,000 images, polygon truth, 120,000 RLE predictions",
+    partial(coco_files, "masks", mask_documents),
+    {
+        "hitmiss": partial(hitmiss, geometry="mask"),
+        **{name: partial(PEERS[name], kind="segm") for name in ("hotcoco", "ultrafast-pycocotools")},
+    },
 )

@@ -84,3 +84,23 @@ def binary_scores(rows=10_000_000, prevalence=0.1, seed=0):
     scores = rng.normal(size=rows)
     scores += 1.5 * truth - 1
     return truth, 1 / (1 + np.exp(-scores))
+
+
+def mask_documents(images=5000, per_image=24):
+    """Objects are polygons of 20 points inside their boxes, and predictions compressed RLE of such polygons."""
+    from pycocotools import mask
+
+    truth, predictions = coco_documents(images, per_image=per_image)
+    rng, angles = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 20, endpoint=False)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+
+    def polygon(box):
+        half = np.array(box[2:]) / 2
+        return [(box[:2] + half + half * circle * rng.uniform(0.85, 1, (20, 1))).round(2).ravel().tolist()]
+
+    for one in truth["annotations"]:
+        one["segmentation"] = polygon(one["bbox"])
+    for one in predictions:
+        (runs,) = mask.frPyObjects(polygon(one.pop("bbox")), HEIGHT, WIDTH)
+        one["segmentation"] = runs | {"counts": runs["counts"].decode()}
+    return truth, predictions

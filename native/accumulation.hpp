@@ -33,8 +33,9 @@ class Accumulator {
     Accumulator(const RankedOutcomes& ranked, Span<const int64_t> positives, Span<const int32_t> caps,
                 const Totals& out)
         : ranked_(ranked), positives_(positives), caps_(caps), out_(out) {
-        require(!caps.empty() && ranked.ranges <= 8 && ranked.thresholds <= 64 &&
-                    ranked.thresholds * ranked.ranges <= 64, "bad number of lanes");
+        require(
+            !caps.empty() && ranked.ranges <= 8 && ranked.thresholds <= 64 && ranked.thresholds * ranked.ranges <= 64,
+            "bad number of lanes");
     }
 
     void add_class(size_t label) {
@@ -97,7 +98,8 @@ class Accumulator {
             const unsigned inside = ~unsigned{ranked_.outside[row]};
             const uint64_t hit = ranked_.claims[2 * row], claimed = hit | ranked_.claims[2 * row + 1];
             if (claimed) claimants_.push_back({hit, lanes_of(inside) & ~claimed, misses, rank});
-            else for (size_t range = 0; range < 8; ++range) misses[range] += inside >> range & 1;
+            else
+                for (size_t range = 0; range < 8; ++range) misses[range] += inside >> range & 1;
         }
         close_tie();
         plain_misses_ = misses;

@@ -42,7 +42,8 @@ inline double levels_passed(double recall) {
     constexpr double gaps = level_gaps(rule);
     // Adding 2^52 rounds to a whole number, and unlike a cast lets the callers' loops be vectorised.
     const double nearest = (recall * gaps + 0x1p52) - 0x1p52, level = nearest * (1 / gaps);
-    const double passed = rule >= Rule::drop101 ? nearest + (level < recall ? 0.5 : -0.5) : nearest + (level <= recall ? 1.0 : 0.0);
+    const double passed =
+        rule >= Rule::drop101 ? nearest + (level < recall ? 0.5 : -0.5) : nearest + (level <= recall ? 1.0 : 0.0);
     return recall > 0 ? passed : 0;
 }
 

@@ -9,6 +9,7 @@
 #include "accumulation.hpp"
 #include "coco_records.hpp"
 #include "matching.hpp"
+#include "polygons.hpp"
 #include "ranking.hpp"
 #include "resampling.hpp"
 #include "sorting.hpp"
@@ -38,10 +39,14 @@ struct type_caster<Span<T>> {
 namespace {
 
 using Released = nb::call_guard<nb::gil_scoped_release>;
-using BoxArgument = std::tuple<Span<const double>, bool>;
+using Numbers = Span<const double>;
+using ShapeArgument =
+    std::tuple<Numbers, bool, Numbers, Span<const uint8_t>, Span<const int64_t>, Numbers, Numbers, Numbers>;
 using GroupArgument = std::tuple<Span<const int32_t>, Span<const int64_t>>;
 
-Boxes boxes(const BoxArgument& given) { return {std::get<0>(given), std::get<1>(given)}; }
+Shapes shapes(const ShapeArgument& given) {
+    return std::apply([](auto... parts) { return Shapes{parts...}; }, given);
+}
 Groups groups(const GroupArgument& given) { return {std::get<0>(given), std::get<1>(given)}; }
 
 template <class T>
@@ -65,14 +70,14 @@ void bind_ranking(nb::module_& module) {
     module.def("ranking_areas", ranking_areas<Score>, Released());
 }
 
-void match(BoxArgument object_boxes, GroupArgument objects_by_image, Span<const int32_t> object_labels,
-           Span<const double> areas, Span<const uint8_t> roles, BoxArgument prediction_boxes,
+void match(ShapeArgument object_shapes, GroupArgument objects_by_image, Span<const int32_t> object_labels,
+           Span<const double> areas, Span<const uint8_t> roles, ShapeArgument prediction_shapes,
            GroupArgument predictions_by_image, Span<const int32_t> prediction_labels, Span<const double> scores,
            size_t class_count, Span<const double> thresholds, Span<const double> size_ranges, double padding,
            bool try_next, bool last_wins_tie, bool rank_per_class, Span<uint64_t> claims, Span<uint8_t> outside,
            Span<int32_t> ranks, Span<int32_t> partners, Span<double> overlaps, size_t first, size_t last) {
-    const Objects objects{boxes(object_boxes), groups(objects_by_image), object_labels, areas, roles};
-    const Predictions predictions{boxes(prediction_boxes), groups(predictions_by_image), prediction_labels, scores};
+    const Objects objects{shapes(object_shapes), groups(objects_by_image), object_labels, areas, roles};
+    const Predictions predictions{shapes(prediction_shapes), groups(predictions_by_image), prediction_labels, scores};
     const MatchRules rules{thresholds, size_ranges, padding, try_next, last_wins_tie, rank_per_class};
     const Outcomes out{claims, outside, ranks, partners, overlaps};
     Matcher matcher(objects, predictions, rules, class_count, out);
@@ -91,23 +96,33 @@ void accumulate(GroupArgument by_class, Span<const uint8_t> tied, Span<const uin
     });
 }
 
-nb::tuple find_pairs(BoxArgument first, GroupArgument first_by_image, BoxArgument second,
-                     GroupArgument second_by_image, double padding, double least) {
+nb::tuple find_pairs(ShapeArgument first, GroupArgument first_by_image, ShapeArgument second,
+                     GroupArgument second_by_image, double padding, double least, size_t most) {
     auto [first_rows, second_rows, overlaps] = released([&] {
-        return overlapping_pairs(boxes(first), groups(first_by_image), boxes(second), groups(second_by_image), padding,
-                                 least);
+        return overlapping_pairs(shapes(first), groups(first_by_image), shapes(second), groups(second_by_image),
+                                 padding, least, most);
     });
     return nb::make_tuple(to_numpy(std::move(first_rows)), to_numpy(std::move(second_rows)),
                           to_numpy(std::move(overlaps)));
 }
 
-nb::tuple read_records(const nb::bytes& text, bool predictions) {
+nb::tuple read_records(const nb::bytes& text, bool predictions, const std::string& shape_key) {
     const std::string_view view(text.c_str(), text.size());
-    Records read = released([&] { return read_coco_records(view, predictions); });
+    Records read = released([&] { return read_coco_records(view, predictions, shape_key); });
     const auto columns = nb::make_tuple(to_numpy(std::move(read.images)), to_numpy(std::move(read.classes)),
                                         to_numpy(std::move(read.names)), to_numpy(std::move(read.boxes)),
                                         to_numpy(std::move(read.values)), to_numpy(std::move(read.flags)));
-    return nb::make_tuple(columns, read.texts, read.end, read.problem, read.field);
+    const auto shapes = nb::make_tuple(to_numpy(std::move(read.outlines)), to_numpy(std::move(read.runs)),
+                                       to_numpy(std::move(read.list_lengths)), to_numpy(std::move(read.points)));
+    return nb::make_tuple(columns, shapes, read.texts, read.end, read.problem, read.field);
+}
+
+nb::tuple draw(Numbers points, Span<const int64_t> polygon_starts, Span<const int64_t> row_starts,
+               Span<const int64_t> sizes, size_t first, size_t last) {
+    require(first <= last && last < row_starts.size, "no such rows");
+    auto [text, lengths] =
+        released([&] { return draw_polygons(points, polygon_starts, row_starts, sizes, first, last); });
+    return nb::make_tuple(to_numpy(std::move(text)), to_numpy(std::move(lengths)));
 }
 
 }  // namespace
@@ -127,5 +142,8 @@ NB_MODULE(_native, module) {
     module.def("match", match, Released());
     module.def("accumulate", accumulate, Released());
     module.def("overlapping_pairs", find_pairs);
+    module.def("measure_masks", measure_masks, Released());
+    module.def("draw_polygons", draw);
+    module.def("compress_runs", [](Span<const int64_t> runs) { return to_numpy(compress_runs(runs)); });
     module.def("read_coco_records", read_records);
 }

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "masks.hpp"
+
 namespace hitmiss {
 namespace {
 
@@ -54,28 +56,83 @@ bool read_flag(json::value& value, const char* field) {
     return number != 0;
 }
 
-void read_box(json::value& value, std::array<double, 4>& box) {
-    json::array numbers;
-    if (value.get_array().get(numbers)) throw Problem{"value", "bbox"};
+// Calls `take` with each element of a list, and returns how many there are.
+template <class Take>
+inline size_t read_elements(json::value& value, const char* field, Take take) {
+    json::array elements;
+    if (value.get_array().get(elements)) throw Problem{"value", field};
     size_t count = 0;
-    for (auto element : numbers) {
-        json::value number;
-        check(element.get(number));
-        if (count == 4) throw Problem{"value", "bbox"};
-        box[count++] = read_number(number, "bbox");
+    for (auto next : elements) {
+        json::value element;
+        check(next.get(element));
+        take(element, count++);
     }
-    if (count != 4) throw Problem{"value", "bbox"};
+    return count;
+}
+
+// Beside a mask or keypoints, a box may be null or empty.
+bool read_box(json::value& value, std::array<double, 4>& box, bool optional) {
+    if (optional && bare_token(value) == "null") return false;
+    const size_t count = read_elements(
+        value, "bbox", [&](json::value& number, size_t place) { box[place & 3] = read_number(number, "bbox"); });
+    if (count != 4 && !(optional && count == 0)) throw Problem{"value", "bbox"};
+    return count == 4;
+}
+
+int64_t read_count(json::value& value) {
+    const double number = read_number(value, "segmentation");
+    if (!(number >= 0 && number <= most_pixels && number == std::floor(number))) throw Problem{"value", "segmentation"};
+    return static_cast<int64_t>(number);
+}
+
+void read_points(json::value& value, const char* field, Records& out) {
+    out.list_lengths.push_back(read_elements(
+        value, field, [&](json::value& number, size_t) { out.points.push_back(read_number(number, field)); }));
+}
+
+// Returns the record's entry in `Records::outlines`.
+std::array<int64_t, 4> read_mask(json::value& value, Records& out) {
+    json::object mask;
+    if (value.get_object().get(mask)) {
+        const size_t polygons = read_elements(
+            value, "segmentation", [&](json::value& polygon, size_t) { read_points(polygon, "segmentation", out); });
+        return {0, 0, 0, static_cast<int64_t>(polygons)};
+    }
+    std::array<int64_t, 4> outline{};
+    const size_t written = out.runs.size();
+    size_t sides = 0;
+    for (auto member : mask) {
+        json::field field;
+        check(std::move(member).get(field));
+        if (field.escaped_key() == "size") {
+            sides = read_elements(field.value(), "segmentation",
+                                  [&](json::value& side, size_t place) { outline[place & 1] = read_count(side); });
+        } else if (field.escaped_key() == "counts" && bare_token(field.value()).substr(0, 1) == "\"") {
+            std::string_view text;
+            check(field.value().get_string().get(text));
+            out.runs.insert(out.runs.end(), text.begin(), text.end());
+        } else if (field.escaped_key() == "counts") {
+            RunWriter writer(out.runs);
+            read_elements(field.value(), "segmentation",
+                          [&](json::value& run, size_t) { writer.add(read_count(run)); });
+        }
+    }
+    if (sides != 2 || out.runs.size() == written) throw Problem{"value", "segmentation"};
+    outline[2] = static_cast<int64_t>(out.runs.size() - written);
+    return outline;
 }
 
 class RecordReader {
    public:
-    RecordReader(Records& out, bool predictions) : out_(out), predictions_(predictions) {}
+    RecordReader(Records& out, bool predictions, const std::string& shape_key)
+        : out_(out), predictions_(predictions), shape_key_(shape_key), boxes_only_(shape_key == "bbox") {}
 
     void read(json::object record) {
         int64_t image = no_id, label = no_id, name = no_id;
         std::array<double, 4> box{};
         double number = not_a_number;
-        bool has_box = false, has_score = false;
+        std::array<int64_t, 4> outline{};
+        bool has_box = false, has_shape = false, has_score = false;
         uint8_t flags = 0;
         for (auto member : record) {
             json::field field;
@@ -84,7 +141,8 @@ class RecordReader {
             json::value& value = field.value();
             if (key == "image_id") image = read_required_id(value, "image_id");
             else if (key == "category_id") label = read_required_id(value, "category_id");
-            else if (key == "bbox") read_box(value, box), has_box = true;
+            else if (key == "bbox") has_box = read_box(value, box, !boxes_only_);
+            else if (!boxes_only_ && key == shape_key_ && !has_shape) outline = read_shape(value), has_shape = true;
             else if (predictions_) {
                 if (key == "score") number = read_number(value, "score"), has_score = true;
                 else if (key == "file_name") name = read_id(value);
@@ -93,11 +151,15 @@ class RecordReader {
             else if (key == "iscrowd") flags |= read_flag(value, "iscrowd") ? crowd : 0;
             else if (key == "difficult") flags |= read_flag(value, "difficult") ? difficult : 0;
             else if (key == "ignore") flags |= is_set(value) ? ignore : 0;
+            else if (key == "num_keypoints" && shape_key_ == "keypoints")
+                flags |= read_number(value, "num_keypoints") == 0 ? unlabelled : 0;
         }
         if (image == no_id) throw Problem{"missing", "image_id"};
         if (label == no_id) throw Problem{"missing", "category_id"};
-        if (!has_box) throw Problem{"missing", "bbox"};
+        if (boxes_only_ ? !has_box : outline[2] + outline[3] == 0) throw Problem{"missing", shape_key_.c_str()};
         if (predictions_ && !has_score) throw Problem{"missing", "score"};
+        if (!has_box) box.fill(not_a_number);
+        if (!boxes_only_) out_.outlines.insert(out_.outlines.end(), outline.begin(), outline.end());
         out_.images.push_back(image);
         out_.classes.push_back(label);
         out_.names.push_back(name);
@@ -107,6 +169,12 @@ class RecordReader {
     }
 
    private:
+    std::array<int64_t, 4> read_shape(json::value& value) {
+        if (shape_key_ == "segmentation") return read_mask(value, out_);
+        read_points(value, "keypoints", out_);
+        return {0, 0, 0, 1};
+    }
+
     static bool is_set(json::value& value) {
         const std::string_view token = bare_token(value);
         return token == "1" || token == "1.0" || token == "true" || token == "\"1\"";
@@ -145,6 +213,8 @@ class RecordReader {
 
     Records& out_;
     const bool predictions_;
+    const std::string& shape_key_;
+    const bool boxes_only_;
     std::unordered_map<std::string_view, int64_t> codes_;
 };
 
@@ -153,7 +223,8 @@ struct Workspace {
     std::vector<char> buffer;
 };
 
-void read_list(Workspace& workspace, std::string_view text, bool predictions, Records& out) {
+void read_list(Workspace& workspace, std::string_view text, bool predictions, const std::string& shape_key,
+               Records& out) {
     const size_t length = text.size() + 2;
     std::vector<char>& buffer = workspace.buffer;
     buffer.resize(std::max(buffer.size(), length + simdjson::SIMDJSON_PADDING));
@@ -166,7 +237,7 @@ void read_list(Workspace& workspace, std::string_view text, bool predictions, Re
     check(workspace.parser.iterate(buffer.data(), length, buffer.size()).get(document));
     json::array records;
     check(document.get_array().get(records));
-    RecordReader reader(out, predictions);
+    RecordReader reader(out, predictions, shape_key);
     for (auto element : records) {
         json::object record;
         const auto error = element.get_object().get(record);
@@ -181,7 +252,7 @@ void read_list(Workspace& workspace, std::string_view text, bool predictions, Re
 
 }  // namespace
 
-Records read_coco_records(std::string_view text, bool predictions) {
+Records read_coco_records(std::string_view text, bool predictions, const std::string& shape_key) {
     // Reused between pieces to spare page faults, but not kept after an unusually large one.
     thread_local Workspace kept;
     Workspace temporary;
@@ -192,7 +263,7 @@ Records read_coco_records(std::string_view text, bool predictions) {
     out.values.reserve(likely);
     out.flags.reserve(likely);
     try {
-        read_list(text.size() <= (size_t{2} << 20) ? kept : temporary, text, predictions, out);
+        read_list(text.size() <= (size_t{2} << 20) ? kept : temporary, text, predictions, shape_key, out);
     } catch (const Problem& problem) {
         out.problem = problem.kind;
         out.field = problem.field;

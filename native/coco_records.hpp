@@ -17,7 +17,7 @@ constexpr int64_t first_text = no_id + 1;
 constexpr int64_t lowest_number = no_id / 2;
 
 // Mirrored in detectors/dataset.py.
-enum Flag : uint8_t { crowd = 1, difficult = 2, ignore = 4 };
+enum Flag : uint8_t { crowd = 1, difficult = 2, ignore = 4, unlabelled = 8 };
 
 struct Records {
     std::vector<int64_t> images, classes;
@@ -27,6 +27,12 @@ struct Records {
     std::vector<uint8_t> flags;
     std::vector<std::string> texts;
 
+    // Masks or keypoints, if asked for; mirrored in detectors/shapes.py.
+    std::vector<int64_t> outlines;  // for each record: height, width, letters of `runs`, and lists of `points`
+    std::vector<uint8_t> runs;
+    std::vector<int64_t> list_lengths;
+    std::vector<double> points;
+
     // Where the text goes on after the list's closing bracket; -1 if it holds no such bracket.
     int64_t end = -1;
     // What stopped the reading: "syntax", or "record", "missing" or "value" for the record after
@@ -34,7 +40,8 @@ struct Records {
     std::string problem, field;
 };
 
-// Reads a run of records, separated by commas, that starts inside a list.
-Records read_coco_records(std::string_view text, bool predictions);
+// Reads a run of records, separated by commas, that starts inside a list. `shape_key` is "bbox",
+// "segmentation" or "keypoints"; with the latter two, an absent box is NaN.
+Records read_coco_records(std::string_view text, bool predictions, const std::string& shape_key);
 
 }  // namespace hitmiss

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "boxes.hpp"
+#include "geometry.hpp"
 #include "ordering.hpp"
 
 namespace hitmiss {
@@ -16,10 +16,12 @@ enum Role : uint8_t {
     uncounted = 1,  // need not be found, and excuses a prediction that takes it
     reusable = 2,   // can be taken many times
     region = 4,     // overlap is measured over the prediction's area, and it is a last resort
+    group = 8,      // a region that gives one hit, and then excuses
+    absent = 16,    // as if it were not there
 };
 
 struct Objects {
-    Boxes boxes;
+    Shapes shapes;
     Groups by_image;
     Span<const int32_t> labels;
     Span<const double> areas;
@@ -27,7 +29,7 @@ struct Objects {
 };
 
 struct Predictions {
-    Boxes boxes;
+    Shapes shapes;
     Groups by_image;
     Span<const int32_t> labels;
     Span<const double> scores;
@@ -53,15 +55,22 @@ class Matcher {
    public:
     Matcher(const Objects& objects, const Predictions& predictions, const MatchRules& rules, size_t class_count,
             const Outcomes& out)
-        : objects_(objects), predictions_(predictions), rules_(rules), out_(out), class_storage_(class_count),
-          classes_{class_storage_.data(), class_count}, ranges_(rules.size_ranges.size / 2) {
+        : objects_(objects),
+          predictions_(predictions),
+          rules_(rules),
+          out_(out),
+          class_storage_(class_count),
+          classes_{class_storage_.data(), class_count},
+          ranges_(rules.size_ranges.size / 2),
+          least_overlap_(
+              rules.thresholds.empty() ? 0 : *std::min_element(rules.thresholds.begin(), rules.thresholds.end())),
+          scene_(predictions.shapes, objects.shapes, rules.padding, least_overlap_) {
         const size_t thresholds = rules.thresholds.size;
         require(thresholds > 0 && ranges_ > 0 && ranges_ <= 8 && thresholds * ranges_ <= 64, "bad number of lanes");
         for (size_t range = 0; range < ranges_; ++range) {
             first_lanes_ |= uint64_t{1} << range * thresholds;
             range_lanes_[range] = ~uint64_t{0} >> (64 - thresholds) << range * thresholds;
         }
-        least_overlap_ = *std::min_element(rules.thresholds.begin(), rules.thresholds.end());
     }
 
     void match_image(size_t image) {
@@ -76,18 +85,18 @@ class Matcher {
         for (const int32_t row : ranked_) {
             ClassState& state = classes_[predictions_.labels[row]];
             out_.ranks[row] = rules_.rank_per_class ? state.predictions++ : place++;
-            out_.outside[row] = ranges_outside(predictions_.boxes.at(row, 0).area);
+            out_.outside[row] = ranges_outside(predictions_.shapes.area(row));
             settle(row, state);
         }
         for (const int32_t row : ranked_) classes_[predictions_.labels[row]] = {};
-        for (const Target& target : targets_) classes_[target.label] = {};
+        for (const Scene::Object& object : scene_.objects) classes_[object.run] = {};
     }
 
    private:
+    // Beside the scene's objects.
     struct Target {
-        Box box;
         uint64_t ignored, taken;
-        int32_t row, label;
+        int32_t row;
         uint8_t role;
     };
     struct ClassState {
@@ -115,20 +124,20 @@ class Matcher {
     }
 
     void load_targets(size_t image) {
+        scene_.objects.clear();
+        for (const int32_t row : objects_.by_image[image])
+            if (!(objects_.roles[row] & absent)) scene_.add(row, objects_.labels[row], objects_.roles[row] & region);
+        scene_.arrange();
         targets_.clear();
-        for (const int32_t row : objects_.by_image[image]) {
-            const uint8_t role = objects_.roles[row];
-            const uint8_t outside = role & uncounted ? 0xFF : ranges_outside(objects_.areas[row]);
+        for (const Scene::Object& object : scene_.objects) {
+            const uint8_t role = objects_.roles[object.row];
+            const uint8_t outside = role & uncounted ? 0xFF : ranges_outside(objects_.areas[object.row]);
             uint64_t ignored = 0;
             for (size_t range = 0; range < ranges_; ++range) ignored |= outside >> range & 1 ? range_lanes_[range] : 0;
-            targets_.push_back({objects_.boxes.at(row, rules_.padding), ignored, 0, row, objects_.labels[row], role});
-        }
-        std::sort(targets_.begin(), targets_.end(),
-                  [](const Target& a, const Target& b) { return std::tie(a.label, a.row) < std::tie(b.label, b.row); });
-        for (int32_t i = 0; i < static_cast<int32_t>(targets_.size()); ++i) {
-            ClassState& state = classes_[targets_[i].label];
-            if (state.last_target == 0) state.first_target = i;
-            state.last_target = i + 1;
+            ClassState& state = classes_[object.run];
+            if (state.last_target == 0) state.first_target = static_cast<int32_t>(targets_.size());
+            targets_.push_back({ignored, 0, object.row, role});
+            state.last_target = static_cast<int32_t>(targets_.size());
         }
     }
 
@@ -136,18 +145,20 @@ class Matcher {
     // its highest overlap with any object.
     double find_candidates(int32_t row, const ClassState& state) {
         candidates_.clear();
-        const Box box = predictions_.boxes.at(row, rules_.padding);
         double best = 0;
-        for (int32_t i = state.first_target; i < state.last_target; ++i) {
-            Target& target = targets_[i];
-            const double value = overlap(box, target.box, rules_.padding, target.role & region);
-            best = std::max(best, value);
-            if (value >= least_overlap_) candidates_.push_back({&target, value, lanes_reached(value)});
-        }
+        scene_.overlaps(row, state.first_target, state.last_target, [&](size_t place, double overlap) {
+            best = std::max(best, overlap);
+            if (!(overlap >= least_overlap_)) return;
+            // An object that is taken in every lane it reaches matters only where a prediction cannot pass it by.
+            Target& target = targets_[place];
+            const uint64_t reached = lanes_reached(overlap);
+            if (reached & ~target.taken || !rules_.try_next || target.role & group)
+                candidates_.push_back({&target, overlap, reached});
+        });
         if (candidates_.size() > 1)
             std::sort(candidates_.begin(), candidates_.end(), [&](const Candidate& a, const Candidate& b) {
                 if (a.overlap != b.overlap) return a.overlap > b.overlap;
-                return rules_.last_wins_tie ? a.target > b.target : a.target < b.target;
+                return rules_.last_wins_tie ? a.target->row > b.target->row : a.target->row < b.target->row;
             });
         return best;
     }
@@ -158,20 +169,25 @@ class Matcher {
         double partner_overlap = 0;
         const auto take = [&](const Candidate& candidate, uint64_t allowed) {
             Target& target = *candidate.target;
-            const uint64_t lanes = allowed & candidate.reached & ~target.taken & ~(hit | excused);
+            const uint64_t barred = target.role & group ? 0 : target.taken;
+            const uint64_t lanes = allowed & candidate.reached & ~barred & ~(hit | excused);
+            const uint64_t excusing = target.ignored | target.taken;
             if (!(target.role & reusable)) target.taken |= lanes;
-            hit |= lanes & ~target.ignored;
-            excused |= lanes & target.ignored;
+            hit |= lanes & ~excusing;
+            excused |= lanes & excusing;
             if (lanes & 1) partner = target.row, partner_overlap = candidate.overlap;
         };
         // Most predictions have no object of their class in the image.
         if (state.last_target > 0) {
             partner_overlap = find_candidates(row, state);
+            const auto is_region = [](const Candidate& candidate) { return (candidate.target->role & region) != 0; };
             if (rules_.try_next) {
-                for (const Candidate& candidate : candidates_) take(candidate, ~candidate.target->ignored);
-                for (const Candidate& candidate : candidates_) take(candidate, candidate.target->ignored);
+                const auto last_resort = [&](const Candidate& one) {
+                    return is_region(one) ? ~uint64_t{0} : one.target->ignored;
+                };
+                for (const Candidate& candidate : candidates_) take(candidate, ~last_resort(candidate));
+                for (const Candidate& candidate : candidates_) take(candidate, last_resort(candidate));
             } else {
-                const auto is_region = [](const Candidate& candidate) { return (candidate.target->role & region) != 0; };
                 const auto best = std::find_if_not(candidates_.begin(), candidates_.end(), is_region);
                 if (best != candidates_.end()) take(*best, ~uint64_t{0});
                 for (const Candidate& candidate : candidates_)
@@ -194,7 +210,8 @@ class Matcher {
     const size_t ranges_;
     uint64_t first_lanes_ = 0;  // the first lane of each size range
     std::array<uint64_t, 8> range_lanes_{};
-    double least_overlap_;
+    const double least_overlap_;
+    Scene scene_;
     ScoreSorter sorter_;
     std::vector<Target> targets_;
     std::vector<int32_t> ranked_;

@@ -53,8 +53,7 @@ struct Side {
 // ROC AUC, then the area under the precision-recall curve by each `Rule` in turn.
 template <class Score>
 std::array<double, 6> ranking_areas(Span<const Score> hit_scores, Span<const double> hit_totals,
-                                    Span<const Score> miss_scores, Span<const double> miss_totals,
-                                    double positives) {
+                                    Span<const Score> miss_scores, Span<const double> miss_totals, double positives) {
     const Side<Score> hits{hit_scores, hit_totals}, misses{miss_scores, miss_totals};
     const double negatives = misses.from(0);
     Sum ordered_pairs;
@@ -83,8 +82,12 @@ std::array<double, 6> ranking_areas(Span<const Score> hit_scores, Span<const dou
         points101.add(step);
         tied_miss = higher_miss;
     }
-    return {ordered_pairs.total / (positives * negatives), steps.value(), envelope.value(), trapezoid.value(),
-            points11.value(), points101.value()};
+    return {ordered_pairs.total / (positives * negatives),
+            steps.value(),
+            envelope.value(),
+            trapezoid.value(),
+            points11.value(),
+            points101.value()};
 }
 
 }  // namespace hitmiss

@@ -69,7 +69,8 @@ struct Walk {
 };
 
 template <Rule rule>
-inline void take_step(Walk& __restrict walk, const Across& __restrict shared_misses, const Across& __restrict positives) {
+inline void take_step(Walk& __restrict walk, const Across& __restrict shared_misses,
+                      const Across& __restrict positives) {
     for (size_t i = 0; i < resamples_at_once; ++i) {
         // Subtracting weights leaves rounding dust, which the bounds keep from a division.
         const double gain = walk.gained[i], hits = std::max(walk.hits[i], gain);
@@ -101,7 +102,9 @@ HITMISS_VECTORISED void walk_rows(const Draws draws, const RankedRows rows, size
                                   const double* given_positives, Across& positives, Walk* walks) noexcept {
     const unsigned every_lane = (1u << rows.lanes) - 1;
     const auto weight = [&](size_t row) { return rows.weights.empty() ? 1 : rows.weights.data[row]; };
-    const auto is_tied = [&](size_t row) { return !rows.tied.empty() && row > first && row < last && rows.tied.data[row]; };
+    const auto is_tied = [&](size_t row) {
+        return !rows.tied.empty() && row > first && row < last && rows.tied.data[row];
+    };
     const auto for_lanes = [&](unsigned lanes, auto work) {
         for (size_t lane = 0; lane < rows.lanes; ++lane)
             if (lanes >> lane & 1) work(walks[lane]);
@@ -117,14 +120,16 @@ HITMISS_VECTORISED void walk_rows(const Draws draws, const RankedRows rows, size
         if (rows.hits.data[row])
             for_lanes(rows.hits.data[row], [&](Walk& walk) { add_scaled(walk.hits.data(), counts, weight(row)); });
     }
-    for (size_t i = 0; i < resamples_at_once; ++i) positives[i] = given_positives ? given_positives[i] : walks[0].hits[i];
+    for (size_t i = 0; i < resamples_at_once; ++i)
+        positives[i] = given_positives ? given_positives[i] : walks[0].hits[i];
     Across divisors;
     for (size_t i = 0; i < resamples_at_once; ++i) divisors[i] = std::max(positives[i], 1e-300);
     for_lanes(every_lane, [&](Walk& walk) {
         walk.all_hits = walk.hits;
         for (size_t i = 0; i < resamples_at_once; ++i) {
             walk.all_misses[i] = walk.misses[i] + shared[i];
-            if constexpr (level_gaps(rule) > 0) walk.levels[i] = levels_passed<rule>(std::min(walk.hits[i] / divisors[i], 1.0));
+            if constexpr (level_gaps(rule) > 0)
+                walk.levels[i] = levels_passed<rule>(std::min(walk.hits[i] / divisors[i], 1.0));
         }
     });
 
@@ -134,8 +139,10 @@ HITMISS_VECTORISED void walk_rows(const Draws draws, const RankedRows rows, size
         if (stepping) {
             for (size_t row = begin; row < end; ++row) {
                 const double* counts = draws.of(rows.units.data[row]);
-                for_lanes(rows.hits.data[row], [&](Walk& walk) { add_scaled(walk.gained.data(), counts, weight(row)); });
-                for_lanes(rows.misses.data[row] & stepping, [&](Walk& walk) { add_scaled(walk.lost.data(), counts, weight(row)); });
+                for_lanes(rows.hits.data[row],
+                          [&](Walk& walk) { add_scaled(walk.gained.data(), counts, weight(row)); });
+                for_lanes(rows.misses.data[row] & stepping,
+                          [&](Walk& walk) { add_scaled(walk.lost.data(), counts, weight(row)); });
             }
             for_lanes(stepping, [&](Walk& walk) {
                 take_step<rule>(walk, shared, divisors);
@@ -149,13 +156,15 @@ HITMISS_VECTORISED void walk_rows(const Draws draws, const RankedRows rows, size
 
 // For each class, whose rows lie between two `starts`: areas[class][lane][resample], NaN where there is
 // nothing to find. Without positives[class][resample], those are the hits. ROC areas need the step rule.
-inline void resampled_areas(Span<const double> pool, uint64_t seed, Span<const int32_t> units, Span<const uint16_t> hits,
-                            Span<const uint16_t> misses, Span<const double> weights, Span<const uint8_t> tied,
-                            Span<const int64_t> starts, size_t lanes, Span<const double> positives,
-                            const std::string& interpolation, Span<double> areas, Span<double> roc_areas) {
+inline void resampled_areas(Span<const double> pool, uint64_t seed, Span<const int32_t> units,
+                            Span<const uint16_t> hits, Span<const uint16_t> misses, Span<const double> weights,
+                            Span<const uint8_t> tied, Span<const int64_t> starts, size_t lanes,
+                            Span<const double> positives, const std::string& interpolation, Span<double> areas,
+                            Span<double> roc_areas) {
     require(lanes > 0 && lanes <= 16, "bad number of lanes");
     require(hits.size == units.size && misses.size == units.size && (weights.empty() || weights.size == units.size) &&
-                (tied.empty() || tied.size == units.size), "lengths differ");
+                (tied.empty() || tied.size == units.size),
+            "lengths differ");
     const Draws draws(pool, seed);
     const RankedRows rows{units, hits, misses, weights, tied, lanes};
     std::vector<Walk> walks;
@@ -166,17 +175,20 @@ inline void resampled_areas(Span<const double> pool, uint64_t seed, Span<const i
             Across total;
             walks.assign(lanes, Walk{});
             walk_rows<rule.value>(draws, rows, first, last,
-                                  positives.empty() ? nullptr : positives.slice(at, at + resamples_at_once).data, total, walks.data());
+                                  positives.empty() ? nullptr : positives.slice(at, at + resamples_at_once).data, total,
+                                  walks.data());
             for (size_t lane = 0; lane < lanes; ++lane)
                 for (size_t i = 0; i < resamples_at_once; ++i) {
                     const Walk& walk = walks[lane];
                     const size_t cell = (label * lanes + lane) * resamples_at_once + i;
                     const double area = walk.area[i] / (level_gaps(rule.value) ? all_levels(rule.value) : total[i]);
-                    areas[cell] = total[i] > 0 ? area + ending<rule.value>(walk.all_hits[i], walk.all_misses[i], total[i])
-                                               : std::numeric_limits<double>::quiet_NaN();
+                    areas[cell] = total[i] > 0
+                                      ? area + ending<rule.value>(walk.all_hits[i], walk.all_misses[i], total[i])
+                                      : std::numeric_limits<double>::quiet_NaN();
                     if (!roc_areas.empty())
-                        roc_areas[cell] = walk.all_misses[i] > 0 ? walk.ordered_pairs[i] / (total[i] * walk.all_misses[i])
-                                                                 : std::numeric_limits<double>::quiet_NaN();
+                        roc_areas[cell] = walk.all_misses[i] > 0
+                                              ? walk.ordered_pairs[i] / (total[i] * walk.all_misses[i])
+                                              : std::numeric_limits<double>::quiet_NaN();
                 }
         }
     });

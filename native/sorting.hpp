@@ -42,7 +42,9 @@ class Sorter {
         int64_t* carried;
         size_t size;
 
-        Run part(size_t from, size_t to) const { return {scores + from, carrying ? carried + from : nullptr, to - from}; }
+        Run part(size_t from, size_t to) const {
+            return {scores + from, carrying ? carried + from : nullptr, to - from};
+        }
         void put(size_t at, const Run& source, size_t from) const {
             scores[at] = source.scores[from];
             if constexpr (carrying) carried[at] = source.carried[from];
@@ -59,7 +61,8 @@ class Sorter {
         std::array<Score, 127> sample;
         for (size_t i = 0; i < sample.size(); ++i) sample[i] = run.scores[(2 * i + 1) * run.size / (2 * sample.size())];
         const auto middle = sample.begin() + sample.size() / 2;
-        std::nth_element(sample.begin(), middle, sample.end(), [](Score a, Score b) { return rising_key(a) < rising_key(b); });
+        std::nth_element(sample.begin(), middle, sample.end(),
+                         [](Score a, Score b) { return rising_key(a) < rising_key(b); });
         const Score pivot = *middle;
         const size_t lower = partition(run, [=](Score score) { return score < pivot; });
         return lower > 0 ? lower : partition(run, [=](Score score) { return !(score > pivot); });

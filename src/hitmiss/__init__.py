@@ -11,15 +11,17 @@ from hitmiss.core.confusion import Confusion
 from hitmiss.core.errors import InputError
 from hitmiss.core.findings import Finding, FindingWarning
 from hitmiss.detectors.boxes import iou
+from hitmiss.detectors.protocols import Protocol, protocol
 from hitmiss.detectors.result import DetectionResult
 from hitmiss.evaluate.classifiers import average_precision, binary, multiclass, multilabel
-from hitmiss.evaluate.detectors import detection
+from hitmiss.evaluate.detectors import detection, explain
 
 if TYPE_CHECKING:
     from hitmiss import plot
     from hitmiss.analysis.classifier_errors import ClassifierErrors
     from hitmiss.analysis.detector_errors import DetectionErrors
     from hitmiss.analysis.errors import errors
+    from hitmiss.analysis.explanation import Explanation, ProtocolTable
     from hitmiss.analysis.threshold_choice import ThresholdChoice
     from hitmiss.analysis.uncertainty.comparison import Comparison
     from hitmiss.analysis.uncertainty.intervals import Interval
@@ -33,12 +35,15 @@ __all__ = [
     "Confusion",
     "DetectionErrors",
     "DetectionResult",
+    "Explanation",
     "Finding",
     "FindingWarning",
     "InputError",
     "Interval",
     "MulticlassResult",
     "MultilabelResult",
+    "Protocol",
+    "ProtocolTable",
     "ThresholdChoice",
     "__version__",
     "average_precision",
@@ -47,11 +52,13 @@ __all__ = [
     "compare",
     "detection",
     "errors",
+    "explain",
     "interval",
     "iou",
     "multiclass",
     "multilabel",
     "plot",
+    "protocol",
     "report",
     "slices",
 ]
@@ -63,6 +70,7 @@ _LAZY = {
     "report": "evaluate.reports",
     "ClassifierErrors": "analysis.classifier_errors",
     "DetectionErrors": "analysis.detector_errors",
+    **dict.fromkeys(("Explanation", "ProtocolTable"), "analysis.explanation"),
     "Comparison": "analysis.uncertainty.comparison",
     "Interval": "analysis.uncertainty.intervals",
     "ThresholdChoice": "analysis.threshold_choice",

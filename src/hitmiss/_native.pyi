@@ -15,7 +15,7 @@ _Longs: TypeAlias = NDArray[np.int64]
 _Bytes: TypeAlias = NDArray[np.uint8]
 _Words: TypeAlias = NDArray[np.uint64]
 _Scores: TypeAlias = NDArray[Any]  # float64, float32 or int64
-_Boxes: TypeAlias = tuple[_Floats, bool]
+_Shapes: TypeAlias = tuple[_Floats, bool, _Floats, _Bytes, _Longs, _Floats, _Floats, _Floats]
 _Groups: TypeAlias = tuple[_Rows, _Longs]
 
 RESAMPLES_AT_ONCE: int
@@ -47,12 +47,12 @@ def factorize(values: _Longs, codes: _Rows, /) -> _Longs: ...
 def group_rows(keys: _Rows, rows: _Rows, grouped: _Rows, starts: _Longs, /) -> None: ...
 def rank_groups(rows: _Rows, starts: _Longs, first: int, last: int, scores: _Floats, tied: _Bytes, /) -> None: ...
 def match(
-    object_boxes: _Boxes,
+    object_shapes: _Shapes,
     objects_by_image: _Groups,
     object_labels: _Rows,
     areas: _Floats,
     roles: _Bytes,
-    prediction_boxes: _Boxes,
+    prediction_shapes: _Shapes,
     predictions_by_image: _Groups,
     prediction_labels: _Rows,
     scores: _Floats,
@@ -91,8 +91,22 @@ def accumulate(
     /,
 ) -> None: ...
 def overlapping_pairs(
-    first: _Boxes, first_by_image: _Groups, second: _Boxes, second_by_image: _Groups, padding: float, least: float, /
+    first: _Shapes,
+    first_by_image: _Groups,
+    second: _Shapes,
+    second_by_image: _Groups,
+    padding: float,
+    least: float,
+    most: int,
+    /,
 ) -> tuple[_Rows, _Rows, _Floats]: ...
+def measure_masks(
+    text: _Bytes, spans: _Longs, sizes: _Longs, pixels: _Floats, boxes: _Floats, first: int, last: int, /
+) -> None: ...
+def draw_polygons(
+    points: _Floats, polygon_starts: _Longs, row_starts: _Longs, sizes: _Longs, first: int, last: int, /
+) -> tuple[_Bytes, _Longs]: ...
+def compress_runs(runs: _Longs, /) -> _Bytes: ...
 def read_coco_records(
-    text: bytes, predictions: bool, /
-) -> tuple[tuple[NDArray[Any], ...], list[str], int, str, str]: ...
+    text: bytes, predictions: bool, shape_key: str, /
+) -> tuple[tuple[NDArray[Any], ...], tuple[_Longs, _Bytes, _Longs, _Floats], list[str], int, str, str]: ...

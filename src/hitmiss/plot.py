@@ -3,12 +3,14 @@
 from hitmiss.present.figures.classes import classes, confusion, errors
 from hitmiss.present.figures.curves import average_precision, pr, reliability, roc, scores, thresholds
 from hitmiss.present.figures.image import image
+from hitmiss.present.figures.waterfall import explanation
 
 __all__ = [
     "average_precision",
     "classes",
     "confusion",
     "errors",
+    "explanation",
     "image",
     "pr",
     "reliability",

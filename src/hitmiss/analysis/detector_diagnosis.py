@@ -1,15 +1,16 @@
 """Signs that a detector's input is not what its maker meant. Each check is a glance or works on a sample."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from hitmiss.core.arrays import Floats, Mask, Rows
+from hitmiss.core.arrays import Floats, Mask
 from hitmiss.core.findings import Finding, doubt
 from hitmiss.core.wording import counted, listing
 from hitmiss.detectors.accumulation import accumulate, mean_of_defined
 from hitmiss.detectors.boxes import Boxes
-from hitmiss.detectors.dataset import Dataset, Objects, Predictions, overlapping_boxes
+from hitmiss.detectors.dataset import CROWD, INHERITED, Dataset, Objects, Predictions, overlapping_boxes
+from hitmiss.detectors.eligibility import duplicates
 from hitmiss.detectors.result import DetectionResult
 from hitmiss.readers.detection.evidence import spread
 
@@ -36,27 +37,18 @@ def score_findings(scores: Floats, everything_found: bool) -> Iterator[Finding]:
         )
 
 
-def duplicates(objects: Objects) -> Rows:
-    """The objects that repeat an earlier one's image, class and box."""
-    numbers = objects.boxes.values.view(np.uint64)
-    hashes = objects.image.astype(np.uint64) << np.uint64(32) | objects.label.astype(np.uint64)
-    for column in numbers.T:
-        hashes = (hashes ^ column ^ hashes >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15)
-    ordered = np.sort(hashes)
-    suspects = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
-    rows = np.column_stack([objects.image[suspects], objects.label[suspects], objects.boxes.values[suspects]])
-    is_first = np.zeros(len(suspects), bool)
-    is_first[np.unique(rows, axis=0, return_index=True)[1] if len(rows) else []] = True
-    return suspects[~is_first].astype(np.int32)
-
-
-def duplicate_findings(count: int, first: str) -> Iterator[Finding]:
-    if count:
-        yield doubt(
-            "duplicate-truth",
-            f"The truth repeats {counted(count, 'box')} exactly (first at {first}). One prediction finds only one of "
-            "each pair, so the other counts as missed. Remove the repeats.",
-        )
+def duplicate_findings(result: DetectionResult, locate: Callable[[int], str]) -> Iterator[Finding]:
+    objects = result._dataset.objects
+    if len(repeats := duplicates(objects, objects.flags & (CROWD | INHERITED) == 0)):
+        told = f"The truth repeats {counted(len(repeats), 'box')} exactly (first at {locate(int(repeats[0]))})."
+        if result._protocol.duplicates == "remove":
+            yield Finding("duplicate-truth", f"{told} Under {result.protocol} the repeats are removed.")
+        else:
+            yield doubt(
+                "duplicate-truth",
+                f"{told} One prediction finds only one of each pair, so the other counts as missed. "
+                "Remove the repeats.",
+            )
 
 
 def _outside(boxes: Boxes, sizes: Floats) -> Mask:

@@ -58,6 +58,10 @@ class Suspect(NamedTuple):
     score: float
     box: tuple[float, ...]
 
+    @property
+    def box_text(self) -> str:
+        return ", ".join(f"{value:.{0 if max(self.box) > 2 else 3}f}" for value in self.box)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DetectionErrors(Printed):
@@ -86,7 +90,7 @@ class DetectionErrors(Printed):
         kinds = [[KINDS[name], amount(kind.errors), decimal(kind.ap_gain)] for name, kind in self.kinds.items()]
         worst = [[printable(one.image), *map(amount, one[1:])] for one in self.worst_images[:most]]
         suspects = [
-            [printable(one.image), printable(one.label), decimal(one.score), " ".join(f"{v:.4g}" for v in one.box)]
+            [printable(one.image), printable(one.label), decimal(one.score), one.box_text]
             for one in self.missing_labels[:most]
         ]
         sections = [
@@ -117,10 +121,10 @@ def confusion_section(confusions: list[Confused]) -> Section:
 def _best(pairs: Pairs, chosen: Mask, count: int) -> tuple[Array, Rows]:
     """For each prediction, its highest overlap among the `chosen` pairs, and with which object."""
     overlaps, objects = np.zeros(count), np.full(count, -1, np.int32)
-    np.maximum.at(overlaps, pairs.first[chosen], pairs.iou[chosen])
-    # In reverse, so that the first of equal objects is written last.
-    best = np.flatnonzero(chosen & (pairs.iou == overlaps[pairs.first]))[::-1]
-    objects[pairs.first[best]] = pairs.second[best]
+    # A prediction's pairs come best first.
+    best = np.flatnonzero(chosen)
+    best = best[np.diff(pairs.first[best], prepend=-1) != 0]
+    overlaps[pairs.first[best]], objects[pairs.first[best]] = pairs.iou[best], pairs.second[best]
     return overlaps, objects
 
 

@@ -20,7 +20,6 @@ def detector_findings(loaded: Loaded, result: DetectionResult) -> Iterator[Findi
         yield from checks.outside_findings(dataset)
         yield from checks.nms_findings(dataset)
     yield from checks.coverage_findings(result)
-    repeats = checks.duplicates(dataset.objects)
-    yield from checks.duplicate_findings(len(repeats), loaded.truth.locate(int(repeats[0])) if len(repeats) else "")
+    yield from checks.duplicate_findings(result, loaded.truth.locate)
     recall = result._totals.recall[:, 0, 0, -1]
     yield from checks.score_findings(dataset.predictions.scores, bool((np.nan_to_num(recall, nan=1) == 1).all()))

@@ -41,7 +41,9 @@ def misreadings(loaded: Loaded, result: DetectionResult) -> list[Finding]:
         return []
     poor = mean_of_defined(loosest) < _POOR_AP
     sides = (loaded.truth, loaded.predictions)
-    check_boxes = poor or any(layout_by_shape(side.coordinates) != side.box_format.layout for side in sides)
+    check_boxes = loaded.options.geometry == "box" and (
+        poor or any(layout_by_shape(side.coordinates) != side.box_format.layout for side in sides)
+    )
     has_strays = len(loaded.classes.names) > loaded.classes.truth_count
     check_classes = poor or has_strays or ((loosest < _LOST_CLASS_AP) & (positives >= _LOST_CLASS_OBJECTS)).any()
     if not (check_boxes or check_classes):
@@ -53,7 +55,7 @@ def misreadings(loaded: Loaded, result: DetectionResult) -> list[Finding]:
     if (check_classes or fixes) and (better := _better_classes(loaded, truth, predictions, sample)):
         classes, fixes = better[0], [*fixes, better[1]]
     if not fixes:
-        return list(_unscaled_fractions(loaded)) if poor else []
+        return list(_unscaled_fractions(loaded)) if poor and check_boxes else []
     try:
         mended = evaluate_dataset(assemble(truth, predictions, loaded.placement, classes), result._protocol).map
     except InputError:

@@ -11,6 +11,7 @@ import typer
 from hitmiss._version import __version__
 from hitmiss.cli.classification import classification
 from hitmiss.cli.detection import detection
+from hitmiss.cli.explain import explain
 from hitmiss.core.errors import InputError, on_command_line
 from hitmiss.core.findings import FindingWarning
 from hitmiss.present.terminal import print_error
@@ -25,6 +26,7 @@ app = typer.Typer(
 )
 app.command(no_args_is_help=True)(classification)
 app.command(no_args_is_help=True)(detection)
+app.command(no_args_is_help=True)(explain)
 
 
 def _print_version(wanted: bool) -> None:

@@ -12,6 +12,8 @@ from hitmiss.evaluate import detectors
 def detection(
     truth: shared.Truth,
     predictions: shared.Predictions,
+    geometry: shared.GeometryChoice = shared.Geometry.box,
+    sigmas: shared.Sigmas = None,
     boxes: shared.Boxes = None,
     truth_boxes: shared.TruthBoxes = None,
     names: shared.Names = None,
@@ -21,8 +23,13 @@ def detection(
     class_offset: shared.ClassOffset = None,
     unknown_images: shared.Unknown = shared.UnknownImages.error,
     score_position: shared.Position = None,
+    image_labels: shared.ImageLabels = None,
+    hierarchy: shared.Hierarchy = None,
     encoding: shared.Encoding = None,
-    protocol: Annotated[str, flag(METRICS, f"One of {', '.join(PROTOCOLS)}. Default: coco.", "NAME")] = "coco",
+    protocol: Annotated[
+        str,
+        flag(METRICS, f"One of {', '.join(PROTOCOLS)}. Default: coco. Rules may follow: coco,crowds=remove.", "NAME"),
+    ] = "coco",
     iou: Annotated[
         str | None, flag(METRICS, "In place of the protocol's IoU thresholds: 0.3, 0.5,0.75 or 0.5:0.95.", "X")
     ] = None,
@@ -56,9 +63,9 @@ def detection(
     """Evaluate an object detector. Formats are recognised from the path and the content."""
     arguments = dict(locals())
     wishes = Wishes.among(arguments)
-    inputs = wishes.inputs(predictions, truth, baseline, names, split, images, writes=outcomes)
+    inputs = wishes.inputs(predictions, truth, baseline, names, split, images, image_labels, hierarchy, writes=outcomes)
     options: dict[str, Any] = shared.input_options(arguments) | {
-        "protocol": protocol,
+        "protocol": shared.parse_protocol(protocol),
         "iou": None if iou is None else shared.iou_thresholds(iou),
         "max_detections": max_detections,
         "threshold": wishes.fixed_threshold,

@@ -1,5 +1,6 @@
 """Options that several commands share, and the parsing of their values."""
 
+import re
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import Annotated, Any
@@ -7,7 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from hitmiss.core.errors import InputError
+from hitmiss.core.keys import is_numeral
 from hitmiss.core.wording import quoted
+from hitmiss.detectors.protocols import Protocol, protocol
 from hitmiss.readers.detection.side import Options
 
 INPUT, METRICS, DECISION, OUTPUT = "Input", "Metrics", "Decisions", "Output"
@@ -32,6 +35,12 @@ class Normalize(StrEnum):
 class Language(StrEnum):
     en = "en"
     ko = "ko"
+
+
+class Geometry(StrEnum):
+    box = "box"
+    mask = "mask"
+    keypoints = "keypoints"
 
 
 class UnknownImages(StrEnum):
@@ -66,6 +75,10 @@ Split = Annotated[
 ClassOffset = Annotated[int | None, flag(INPUT, "Added to the predicted class numbers.", "N")]
 Unknown = Annotated[UnknownImages, flag(INPUT, "For predictions on images that the truth lacks. Default: error.")]
 Position = Annotated[ScorePosition | None, flag(INPUT, "Where the score stands on a line of text.")]
+GeometryChoice = Annotated[Geometry, flag(INPUT, "What is matched. Default: box.")]
+Sigmas = Annotated[str | None, flag(INPUT, "For keypoints other than COCO's 17: each one's spread.", "X,X...")]
+ImageLabels = Annotated[str | None, flag(INPUT, "Open Images' CSV of image-level labels.", "FILE")]
+Hierarchy = Annotated[str | None, flag(INPUT, "Open Images' JSON of the class hierarchy.", "FILE")]
 Encoding = Annotated[str | None, flag(INPUT, "For text that is not UTF-8, such as cp949.", "NAME")]
 
 Beta = Annotated[
@@ -112,11 +125,27 @@ Normalized = Annotated[Normalize | None, flag(OUTPUT, "Show the confusion matrix
 
 def input_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a command's arguments that say how to read truth and predictions."""
-    return {
+    given = {
         name: str(value) if isinstance(value, StrEnum) else value
         for name, value in arguments.items()
         if name in Options._fields
     }
+    return given | ({"sigmas": numbers(given["sigmas"], "--sigmas")} if given["sigmas"] else {})
+
+
+def parse_protocol(text: str) -> Protocol:
+    """A name, and any changed rules after commas: coco,crowds=remove,iou=0.5."""
+    name, *changes = re.split(r",(?=\s*[a-zA-Z])", text.lower().replace(" ", ""))
+    words = {"yes": True, "true": True, "no": False, "false": False, "none": None}
+    rules = {
+        rule.replace("-", "_"): iou_thresholds(value)
+        if rule == "iou"
+        else int(value)
+        if is_numeral(value)
+        else words.get(value, value)
+        for rule, _, value in (change.partition("=") for change in changes)
+    }
+    return protocol(name, **rules)
 
 
 def numbers(text: str, name: str) -> list[float]:

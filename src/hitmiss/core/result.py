@@ -71,8 +71,7 @@ class Result(Printed, ABC):
     @property
     def signature(self) -> str:
         """One line with the version and every setting that affects the numbers."""
-        settings = {"hitmiss": __version__, "task": self.task, **self._settings()}
-        return "|".join(f"{name}:{printable(value)}" for name, value in settings.items())
+        return signature_of(self.task, self._settings())
 
     @property
     def confusion(self) -> ConfusionMatrix | None:
@@ -260,6 +259,12 @@ class ClassResult(Printed, Mapping[str, float]):
 
     def _sections(self) -> list[Section]:
         return [metric_section(f"Class {quoted(self.name)}", self._values, list(self._values), {})]
+
+
+def signature_of(task: str, settings: Mapping[str, object]) -> str:
+    return "|".join(
+        f"{name}:{printable(value)}" for name, value in {"hitmiss": __version__, "task": task, **settings}.items()
+    )
 
 
 def plain(value: Any) -> Any:

@@ -49,22 +49,31 @@ class Measure(NamedTuple):
         return values.mean(axis=1) if self.iou is None else values[:, self.iou]
 
 
-def recall_caps(protocol: Protocol) -> list[int]:
-    lower = [cap for cap in _LOWER_RECALL_CAPS if cap < protocol.cap] if protocol.size_ranges else []
-    return [*lower, protocol.cap]
+def recall_caps(protocol: Protocol, cap: int) -> list[int]:
+    """`cap` is the one in use, and comes last."""
+    lower = _LOWER_RECALL_CAPS if protocol.size_ranges and protocol.cap_per == "class" else ()
+    return [*(one for one in lower if one < cap), cap]
 
 
-def measures(protocol: Protocol) -> Iterator[Measure]:
+def measures(protocol: Protocol, cap: int, geometry: str) -> Iterator[Measure]:
     yield Measure("ap")
-    for percent in (50, 75):
-        if (place := protocol.place_of(percent / 100)) is not None:
-            yield Measure(f"ap{percent}", iou=place)
+    named_ious = {percent: place for percent in (50, 75) if (place := protocol.place_of(percent / 100)) is not None}
+    yield from (Measure(f"ap{percent}", iou=place) for percent, place in named_ious.items())
+    # COCO labels no keypoints on small people, and gives their recall by IoU and not by cap.
+    of_keypoints = geometry == "keypoints"
+    sizes = list(enumerate(SIZE_RANGES, 1))[of_keypoints:] if protocol.size_ranges else []
+    yield from (Measure(f"ap_{name}", size) for size, name in sizes)
+    if protocol.verified == "federated":
+        yield from (Measure(f"ap_{name}", frequency=name[0]) for name in ("rare", "common", "frequent"))
     if protocol.size_ranges:
-        caps = recall_caps(protocol)
-        yield from (Measure(f"ap_{name}", size) for size, name in enumerate(SIZE_RANGES, 1))
-        for place, cap in enumerate(caps):
-            yield Measure(f"ar{cap}" if place < len(caps) - 1 or protocol.max_detections else "ar", cap=place)
-        yield from (Measure(f"ar_{name}", size, cap=len(caps) - 1) for size, name in enumerate(SIZE_RANGES, 1))
+        caps = recall_caps(protocol, cap)
+        last, key = len(caps) - 1, f"ar{cap}" if protocol.max_detections else "ar"
+        yield from (Measure(f"ar{lower}", cap=place) for place, lower in enumerate(caps[:-1]) if not of_keypoints)
+        yield Measure(key, cap=last)
+        yield from (
+            Measure(f"ar_iou{percent}", iou=place, cap=last) for percent, place in named_ious.items() if of_keypoints
+        )
+        yield from (Measure(f"ar_{name}", size, cap=last) for size, name in sizes)
 
 
 def mean_of_defined(values: Floats) -> Value:
@@ -76,7 +85,7 @@ def accumulate(
     matches: Matches, by_class: Groups, positives: Longs, protocol: Protocol, tied: NDArray[np.uint8] | None = None
 ) -> Totals:
     """`by_class` holds the predictions to count, in falling score. `tie_bounds` needs `tied`."""
-    caps = np.array(recall_caps(protocol), np.int32)
+    caps = np.array(recall_caps(protocol, matches.cap), np.int32)
     classes, ranges = positives.shape
 
     def accumulate_lanes(lanes: Lanes) -> tuple[Floats, Longs, Floats]:

@@ -1,13 +1,14 @@
 """Box formats, and the geometry of boxes."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hitmiss.core.arrays import Array, ArrayLike, Floats, Mask, as_column, numeric, to_numpy
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.wording import counted, listing, quoted
+from hitmiss.detectors.shapes import Keypoints, Masks
 
 LAYOUTS = ("xyxy", "xywh", "cxcywh")
 
@@ -37,9 +38,21 @@ class Boxes(NamedTuple):
 
     values: Floats
     corners: bool
+    shapes: Masks | Keypoints | None = None  # what is matched in place of the boxes
 
     def take(self, rows: Array) -> "Boxes":
-        return Boxes(self.values[rows], self.corners)
+        return Boxes(self.values[rows], self.corners, self.shapes and self.shapes.take(rows))
+
+    def native(self) -> tuple[Any, ...]:
+        """As `Shapes` in native/geometry.hpp."""
+        shapes, nothing = self.shapes, np.empty(0)
+        masks = (
+            (shapes.text, shapes.spans, shapes.pixels)
+            if isinstance(shapes, Masks)
+            else (np.empty(0, np.uint8), np.empty(0, np.int64), nothing)
+        )
+        points = (shapes.points, shapes.sigmas) if isinstance(shapes, Keypoints) else (nothing, nothing)
+        return self.values, self.corners, nothing if shapes is None else shapes.areas, *masks, *points
 
     def xyxy(self) -> Floats:
         near, far = self.values[:, :2], self.values[:, 2:]
@@ -49,6 +62,8 @@ class Boxes(NamedTuple):
         return self.values[:, 2:] - self.values[:, :2] if self.corners else self.values[:, 2:]
 
     def areas(self) -> Floats:
+        if self.shapes is not None:
+            return self.shapes.areas
         sides = self.sides()
         return sides[:, 0] * sides[:, 1]
 

@@ -26,24 +26,24 @@ def doubts(dataset: Dataset, protocol: Protocol, matches: Matches, totals: Total
             f"Hits and misses share scores, and their order can put mAP anywhere from {lowest:.4g} to "
             f"{highest:.4g}. Ties go by image id, then by position in the input. Save scores with more digits.",
         )
-    if len(matches.ranks) and (most := int(matches.ranks.max()) + 1) > protocol.cap:
+    if len(matches.ranks) and (most := int(matches.ranks.max()) + 1) > matches.cap:
         yield from _cap_reached(dataset, protocol, matches, totals, most)
 
 
 def _cap_reached(
     dataset: Dataset, protocol: Protocol, matches: Matches, totals: Totals, most: int
 ) -> Iterator[Finding]:
-    dropped = np.flatnonzero(matches.ranks >= protocol.cap)
+    dropped = np.flatnonzero(matches.ranks >= matches.cap)
     if not any(lanes.claims[dropped, 0].any() for lanes in matches.lanes):
         return
-    uncapped = accumulate(matches, dataset.ranked[0], totals.positives, protocol._replace(max_detections=most))
+    uncapped = accumulate(matches._replace(cap=most), dataset.ranked[0], totals.positives, protocol)
     now, without_cap = (mean_of_defined(some.ap[:, 0].mean(axis=1)) for some in (totals, uncapped))
     if abs(without_cap - now) > NOTICEABLE:
         scope = "image and class" if protocol.cap_per == "class" else "image"
         images = len(set(dataset.predictions.image[dropped].tolist()))
         yield doubt(
             "cap-reached",
-            f"Only the best {protocol.cap:,} predictions per {scope} count, which drops {len(dropped):,} in "
+            f"Only the best {matches.cap:,} predictions per {scope} count, which drops {len(dropped):,} in "
             f"{counted(images, 'image')}, hits among them. With {option('max_detections', most)}, "
             f"mAP is {without_cap:.4f}.",
         )
@@ -75,11 +75,19 @@ def explanations(dataset: Dataset, protocol: Protocol, totals: Totals) -> Iterat
             f"undefined. Give {option('images')} or {option('image_size')}."
         )
     elif protocol.size_ranges and (
-        sizes := [name for place, name in enumerate(SIZE_RANGES, 1) if not totals.positives[:, place].any()]
+        sizes := [
+            name
+            for place, name in enumerate(SIZE_RANGES, 1)
+            if not totals.positives[:, place].any() and (place > 1 or dataset.geometry != "keypoints")
+        ]
     ):
         keys = ", ".join(f"{metric}_{size}" for size in sizes for metric in ("map", "mar"))
         yield undefined(f"There are no {' or '.join(sizes)} objects, so these are undefined: {keys}.")
-    idle = {"ignore": IGNORE} | ({"difficult": DIFFICULT} if protocol.difficult == "count" else {})
+    if protocol.verified == "federated":
+        yield from _federated(dataset, totals)
+    idle = {
+        name: bit for name, bit in (("ignore", IGNORE), ("difficult", DIFFICULT)) if getattr(protocol, name) == "count"
+    }
     for name, bit in idle.items():
         if marked := int(np.count_nonzero(dataset.objects.flags & bit)):
             yield Finding(
@@ -87,6 +95,22 @@ def explanations(dataset: Dataset, protocol: Protocol, totals: Totals) -> Iterat
                 f"The mark `{name}` on {counted(marked, 'object')} has no effect under {protocol.name}: "
                 "such objects count like any other.",
             )
+
+
+def _federated(dataset: Dataset, totals: Totals) -> Iterator[Finding]:
+    if not dataset.is_federated:
+        yield doubt(
+            "no-negative-lists",
+            "The images have no neg_category_ids, as LVIS' have, so every prediction of a class without objects in "
+            "its image is dropped, and mAP is overstated.",
+        )
+    present = {
+        dataset.frequencies.get(name)
+        for name, count in zip(dataset.classes, totals.positives[:, 0], strict=True)
+        if count
+    }
+    if keys := [f"map_{name}" for name in ("rare", "common", "frequent") if name[0] not in present]:
+        yield undefined(f"No class with objects has that frequency, so these are undefined: {', '.join(keys)}.")
 
 
 def silent_classes(classes: Sequence[str], counts: Confusion) -> list[Finding]:

@@ -10,13 +10,35 @@ from numpy.typing import NDArray
 
 from hitmiss import _native
 from hitmiss.core import threads
-from hitmiss.core.arrays import Array, Floats, Mask, Rows
+from hitmiss.core.arrays import Array, Floats, Longs, Mask, Rows
 from hitmiss.core.keys import Key
 from hitmiss.core.sorting import Groups, group_rows
 from hitmiss.detectors.boxes import Boxes
+from hitmiss.detectors.shapes import Masks
 
-# Bits of `Objects.flags`; mirrored in native/coco_records.hpp.
-CROWD, DIFFICULT, IGNORE = 1, 2, 4
+# Bits of `Objects.flags`; mirrored in native/coco_records.hpp. An object may be without labelled keypoints, or a
+# copy of another under a class higher in a hierarchy.
+CROWD, DIFFICULT, IGNORE, UNLABELLED, INHERITED = 1, 2, 4, 8, 16
+# A prediction's partners beyond this many are too poor to matter for any analysis.
+_MOST_PAIRS_EACH = 32
+
+
+def pair_keys(image: Array, label: Array) -> Longs:
+    """One number for each pair of an image and a class."""
+    return np.asarray(image.astype(np.int64) << 32 | label)
+
+
+class ImageLabels(NamedTuple):
+    """What is known of whole images, as `pair_keys`."""
+
+    verified: Longs  # checked for, whether present or not
+    not_exhaustive: Longs
+    federated: bool  # from LVIS' lists
+
+    def renumbered(self, places: Rows) -> "ImageLabels":
+        """`places` has each image's new place, or -1."""
+        verified, not_exhaustive = (pair_keys(places[keys >> 32], keys & 0xFFFFFFFF) for keys in self[:2])
+        return ImageLabels(verified[verified >= 0], not_exhaustive[not_exhaustive >= 0], self.federated)
 
 
 class Images(NamedTuple):
@@ -99,6 +121,16 @@ class Dataset:
     in_pixels: bool = True
     pairs_in_pixels: bool = True
     frequencies: Mapping[str, str] = field(default_factory=dict)  # LVIS' r, c or f for each class
+    image_labels: ImageLabels | None = None
+
+    @property
+    def geometry(self) -> str:
+        shapes = self.objects.boxes.shapes
+        return "box" if shapes is None else "mask" if isinstance(shapes, Masks) else "keypoints"
+
+    @property
+    def is_federated(self) -> bool:
+        return self.image_labels is not None and self.image_labels.federated
 
     def on_images(self, images: Rows) -> tuple["Dataset", Array, Array]:
         """With the rows of the objects and of the predictions that it keeps."""
@@ -109,6 +141,7 @@ class Dataset:
         kept = replace(
             self,
             images=self.images.take(images.tolist()),
+            image_labels=self.image_labels and self.image_labels.renumbered(places),
             objects=objects._replace(image=places[objects.image]),
             predictions=predictions._replace(image=places[predictions.image]),
         )
@@ -133,7 +166,15 @@ class Dataset:
             for side, marks in ((self.predictions, predictions), (self.objects, objects))
         )
         return Pairs(
-            *_native.overlapping_pairs(self.predictions.boxes, own, self.objects.boxes, theirs, padding, least)
+            *_native.overlapping_pairs(
+                self.predictions.boxes.native(),
+                own,
+                self.objects.boxes.native(),
+                theirs,
+                padding,
+                least,
+                _MOST_PAIRS_EACH,
+            )
         )
 
     @cached_property
@@ -160,4 +201,6 @@ def overlapping_boxes(
 ) -> Pairs:
     """Every pair in one image with an IoU of `least` or more. Each side is its boxes and their images."""
     own, theirs = (group_rows(image, image_count) for _, image in (first, second))
-    return Pairs(*_native.overlapping_pairs(first[0], own, second[0], theirs, padding, least))
+    return Pairs(
+        *_native.overlapping_pairs(first[0].native(), own, second[0].native(), theirs, padding, least, _MOST_PAIRS_EACH)
+    )

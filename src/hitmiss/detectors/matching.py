@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from hitmiss import _native
 from hitmiss.core import threads
 from hitmiss.core.arrays import Array, Floats, Longs, Mask, Rows
-from hitmiss.detectors.dataset import CROWD, DIFFICULT, Dataset
-from hitmiss.detectors.protocols import SIZE_RANGES, Protocol
+from hitmiss.detectors.dataset import Dataset
+from hitmiss.detectors.eligibility import UNCOUNTED, cap_in_use, never_misses, roles_of
+from hitmiss.detectors.protocols import LARGEST_CAP, SIZE_RANGES, Protocol
 
-# An object's role in matching; mirrored in native/matching.hpp.
-_UNCOUNTED, _REUSABLE, _REGION = 1, 2, 4
 _LANES_PER_WORD = 64
 # Rounding can leave the IoU of a box with itself just under 1.
 _HIGHEST_THRESHOLD = 1 - 1e-10
+_OUTSIDE_EVERY_RANGE = 0xFF
 _ANY_SIZE = (-math.inf, math.inf)
 
 
@@ -37,6 +37,13 @@ class Matches(NamedTuple):
     to_find: Mask  # [size range, object]
     partners: Rows
     overlaps: Floats
+    cap: int = LARGEST_CAP
+
+    def any_size(self, lanes: Lanes) -> NDArray[np.uint64]:
+        """[hit or miss, prediction]: a bit for each IoU threshold, for objects of any size and within the cap."""
+        every = np.uint64(2**lanes.threshold_count - 1) * (self.ranks < self.cap)
+        hit, excused = lanes.claims.T
+        return np.stack([hit & every, ~(hit | excused) & every * (self.outside & 1 == 0)])
 
     def take(self, objects: Array, predictions: Array) -> "Matches":
         """Without partners."""
@@ -48,6 +55,7 @@ class Matches(NamedTuple):
             self.to_find[:, objects],
             self.partners[:0],
             self.overlaps[:0],
+            self.cap,
         )
 
     def positives(self, labels: Rows, class_count: int) -> Longs:
@@ -79,36 +87,28 @@ class Outcomes(NamedTuple):
         )
 
 
-def _roles(flags: NDArray[np.uint8], protocol: Protocol) -> NDArray[np.uint8]:
-    excusing = _UNCOUNTED | _REUSABLE
-    roles = np.zeros(len(flags), np.uint8)
-    if protocol.difficult == "excuse":
-        roles[flags & DIFFICULT > 0] = excusing
-    roles[flags & CROWD > 0] = excusing | (_REGION if protocol.crowds == "region" else 0)
-    return roles
-
-
 def match(dataset: Dataset, protocol: Protocol, with_partners: bool = False) -> Matches:
     objects, predictions = dataset.objects, dataset.predictions
     by_size = protocol.size_ranges and dataset.in_pixels
     ranges = np.array([_ANY_SIZE, *(SIZE_RANGES.values() if by_size else ())])
-    roles, count = _roles(objects.flags, protocol), len(predictions.scores)
+    roles, count = roles_of(objects, protocol), len(predictions.scores)
     in_range = (objects.areas >= ranges[:, :1]) & (objects.areas <= ranges[:, 1:])
     matches = Matches(
         lanes=[],
         outside=np.empty(count, np.uint8),
         ranks=np.empty(count, np.int32),
-        to_find=in_range & (roles & _UNCOUNTED == 0),
+        to_find=in_range & (roles & UNCOUNTED == 0),
         partners=np.empty(count if with_partners else 0, np.int32),
         overlaps=np.empty(count if with_partners else 0),
+        cap=cap_in_use(objects, roles, protocol),
     )
     objects_by_image, predictions_by_image = dataset.objects_by_image, dataset.predictions_by_image
 
     def match_at(thresholds: Sequence[float]) -> Lanes:
         claims = np.empty((count, 2), np.uint64)
         inputs = (
-            *(objects.boxes, objects_by_image, objects.label, objects.areas, roles),
-            *(predictions.boxes, predictions_by_image, predictions.label, predictions.scores),
+            *(objects.boxes.native(), objects_by_image, objects.label, objects.areas, roles),
+            *(predictions.boxes.native(), predictions_by_image, predictions.label, predictions.scores),
             *(len(dataset.classes), np.minimum(thresholds, _HIGHEST_THRESHOLD), ranges),
             *(float(protocol.inclusive_pixels), protocol.try_next),
             *(protocol.equal_iou == "last", protocol.cap_per == "class"),
@@ -121,12 +121,14 @@ def match(dataset: Dataset, protocol: Protocol, with_partners: bool = False) -> 
 
     step = _LANES_PER_WORD // len(ranges)
     matches.lanes.extend(match_at(protocol.iou[first : first + step]) for first in range(0, len(protocol.iou), step))
+    if (spared := never_misses(dataset, roles, protocol)) is not None:
+        matches.outside[spared] = _OUTSIDE_EVERY_RANGE
     return matches
 
 
 def match_at_one_iou(dataset: Dataset, protocol: Protocol, iou: float) -> Outcomes:
     matches = match(dataset, protocol._replace(iou=(iou,), size_ranges=False), with_partners=True)
-    hit, excused = (matches.lanes[0].claims > 0).T
-    within_cap = matches.ranks < protocol.cap
+    hit, miss = matches.any_size(matches.lanes[0]) > 0
+    within_cap = matches.ranks < matches.cap
     partners = np.where(within_cap, matches.partners, np.int32(-1))
-    return Outcomes(hit & within_cap, within_cap & ~excused, within_cap, partners, matches.overlaps, matches.to_find[0])
+    return Outcomes(hit, hit | miss, within_cap, partners, matches.overlaps, matches.to_find[0])

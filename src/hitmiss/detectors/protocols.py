@@ -1,11 +1,12 @@
 """Detection protocols. Each is a record of independent rules; no code looks at a protocol's name."""
 
 import math
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
+from hitmiss.core.curves import INTERPOLATIONS
 from hitmiss.core.errors import InputError
 from hitmiss.core.wording import exact, listing, quoted
 
@@ -13,29 +14,31 @@ COCO_THRESHOLDS: tuple[float, ...] = tuple(np.linspace(0.5, 0.95, 10).tolist())
 SIZE_RANGES = {"small": (-math.inf, 32.0**2), "medium": (32.0**2, 96.0**2), "large": (96.0**2, math.inf)}
 LARGEST_CAP = 2**31 - 1
 _USUAL_IOU = 0.5
+_MOST_THRESHOLDS = 1000
+_KEYPOINT_CAP = 20
+_WORDS = {True: "yes", False: "no", None: "none"}
 
 
 class Protocol(NamedTuple):
-    name: str
-    iou: tuple[float, ...]
-    # Both end pixels belong to a box, which adds 1 to its width and height.
-    inclusive_pixels: bool
-    # A prediction whose best object is taken goes on to the next best.
-    try_next: bool
-    # The object that wins when two overlap a prediction equally.
-    equal_iou: Literal["first", "last"]
-    # A region excuses predictions that lie inside it; a difficult object, those that match it.
-    crowds: Literal["region", "difficult"]
-    difficult: Literal["excuse", "count"]
-    max_detections: int | None
-    cap_per: Literal["class", "image"]
-    # AP by object size, and average recall.
-    size_ranges: bool
-    interpolation: str
+    """A benchmark's rules, as docs/protocols.md describes them. `protocol()` makes one. The defaults are COCO's."""
 
-    @property
-    def cap(self) -> int:
-        return self.max_detections or LARGEST_CAP
+    name: str
+    iou: tuple[float, ...] = COCO_THRESHOLDS
+    inclusive_pixels: bool = False
+    try_next: bool = True
+    equal_iou: Literal["first", "last"] = "last"
+    crowds: Literal["region", "difficult", "group", "remove", "count"] = "region"
+    difficult: Literal["excuse", "count"] = "count"
+    ignore: Literal["excuse", "count"] = "count"
+    duplicates: Literal["remove", "count"] = "count"
+    zero_area: Literal["remove", "count"] = "count"
+    hierarchy: bool = False
+    verified: Literal["all", "federated", "labels"] = "all"
+    max_detections: int | None = 100
+    cap_per: Literal["class", "image"] = "class"
+    cap_rises: bool = False
+    size_ranges: bool = True
+    interpolation: str = "101-point"
 
     @property
     def usual_iou(self) -> float:
@@ -49,63 +52,106 @@ class Protocol(NamedTuple):
     def iou_text(self) -> str:
         return "0.5:0.95" if self.iou == COCO_THRESHOLDS else ",".join(map(exact, self.iou))
 
-    def rules(self) -> dict[str, object]:
-        """For the signature."""
-        words = {True: "yes", False: "no", None: "none"}
-        rules = {
-            rule: words[value] if isinstance(value, bool | None) else value for rule, value in self._asdict().items()
+    def told(self, rule: str) -> str:
+        """A rule's value, as it is typed."""
+        value = getattr(self, rule)
+        return self.iou_text if rule == "iou" else _WORDS[value] if isinstance(value, bool | None) else str(value)
+
+    def departures(self) -> dict[str, str]:
+        """The rules that differ from those of the protocol whose name this has."""
+        usual = PROTOCOLS.get(self.name)
+        return {
+            rule: self.told(rule)
+            for rule in self._fields[1:]
+            if usual is None or getattr(self, rule) != getattr(usual, rule)
         }
-        return {"protocol": rules.pop("name"), **rules, "iou": self.iou_text}
 
 
-_VOC12 = Protocol(
-    name="voc12",
-    iou=(0.5,),
-    inclusive_pixels=True,
-    try_next=False,
+_ONE_IOU = Protocol("", iou=(0.5,), try_next=False, equal_iou="first", size_ranges=False, interpolation="envelope")
+_VOC = _ONE_IOU._replace(inclusive_pixels=True, crowds="difficult", difficult="excuse", max_detections=None)
+_ULTRALYTICS = Protocol(
+    "",
     equal_iou="first",
-    crowds="difficult",
-    difficult="excuse",
-    max_detections=None,
-    cap_per="class",
+    crowds="remove",
+    duplicates="remove",
+    max_detections=300,
+    cap_per="image",
     size_ranges=False,
-    interpolation="envelope",
-)
-_COCO = Protocol(
-    name="coco",
-    iou=COCO_THRESHOLDS,
-    inclusive_pixels=False,
-    try_next=True,
-    equal_iou="last",
-    crowds="region",
-    difficult="count",
-    max_detections=100,
-    cap_per="class",
-    size_ranges=True,
-    interpolation="101-point",
+    interpolation="101-drop",
 )
 PROTOCOLS = {
-    protocol.name: protocol for protocol in (_COCO, _VOC12._replace(name="voc07", interpolation="11-point"), _VOC12)
+    protocol.name: protocol
+    for protocol in (
+        Protocol("coco"),
+        _VOC._replace(name="voc07", interpolation="11-point"),
+        _VOC._replace(name="voc12"),
+        Protocol(
+            "lvis",
+            crowds="count",
+            ignore="excuse",
+            zero_area="remove",
+            verified="federated",
+            max_detections=300,
+            cap_per="image",
+        ),
+        _ONE_IOU._replace(name="openimages", crowds="group", hierarchy=True, verified="labels", max_detections=10_000),
+        _ULTRALYTICS._replace(name="ultralytics", cap_rises=True),
+        _ULTRALYTICS._replace(name="ultralytics-8.4.37", try_next=False),
+        _ULTRALYTICS._replace(name="ultralytics-legacy", try_next=False, interpolation="101-slope"),
+    )
 }
 
 
-def choose_protocol(name: str, iou: float | Sequence[float] | None, max_detections: int | None) -> Protocol:
-    protocol = PROTOCOLS.get(str(name).strip().lower())
-    if protocol is None:
-        raise InputError(f"Unknown protocol {quoted(name)}. Choose from {listing(PROTOCOLS, most=20)}.")
-    if iou is not None:
-        thresholds = tuple(sorted({check_iou(value) for value in np.ravel(iou).tolist()}))
-        if not thresholds:
-            raise InputError("Give at least one IoU threshold.")
-        protocol = protocol._replace(iou=thresholds)
-    if max_detections is not None:
-        if not isinstance(max_detections, int | np.integer) or not 1 <= max_detections <= LARGEST_CAP:
+def protocol(base: str | Protocol = "coco", /, **rules: Any) -> Protocol:
+    """A protocol by name, with any of its rules changed: `protocol("coco", crowds="remove", iou=0.5)`."""
+    start = base if isinstance(base, Protocol) else PROTOCOLS.get(str(base).strip().lower())
+    if start is None:
+        raise InputError(f"Unknown protocol {quoted(base)}. Choose from {listing(PROTOCOLS, most=20)}.")
+    if unknown := [rule for rule in rules if rule not in Protocol._fields[1:]]:
+        raise InputError(
+            f"There is no rule {quoted(unknown[0])}. The rules are {listing(Protocol._fields[1:], most=20)}."
+        )
+    # A cap that was asked for is meant as it is.
+    given = (
+        (start._asdict() if start is base else {}) | ({"cap_rises": False} if "max_detections" in rules else {}) | rules
+    )
+    checked: dict[str, Any] = {rule: _checked(rule, value) for rule, value in given.items() if rule != "name"}
+    return start._replace(**checked)
+
+
+def choose_protocol(base: str | Protocol, geometry: str, changes: Mapping[str, object]) -> Protocol:
+    """Of the `changes`, those that are None are no changes."""
+    chosen = protocol(base, **{rule: value for rule, value in changes.items() if value is not None})
+    if (
+        geometry == "keypoints"
+        and chosen.name == "coco"
+        and chosen.max_detections == 100
+        and changes.get("max_detections") is None
+    ):
+        chosen = chosen._replace(max_detections=_KEYPOINT_CAP)
+    return chosen if geometry == "box" else chosen._replace(inclusive_pixels=False)
+
+
+def _checked(rule: str, value: Any) -> Any:
+    if rule == "iou":
+        thresholds = tuple(sorted({check_iou(one) for one in np.ravel(value).tolist()}))
+        if not 0 < len(thresholds) <= _MOST_THRESHOLDS:
+            raise InputError(f"Give from 1 to {_MOST_THRESHOLDS:,} IoU thresholds.")
+        return thresholds
+    if rule == "max_detections":
+        if value is not None and not (isinstance(value, int | np.integer) and 1 <= value <= LARGEST_CAP):
             raise InputError(
-                f"The cap on predictions must be a whole number from 1 to {LARGEST_CAP:,}, "
-                f"not {quoted(max_detections)}."
+                f"The cap on predictions must be a whole number from 1 to {LARGEST_CAP:,}, not {quoted(value)}."
             )
-        protocol = protocol._replace(max_detections=int(max_detections))
-    return protocol
+        return value and int(value)
+    choices = (
+        (*INTERPOLATIONS, "101-drop", "101-slope")
+        if rule == "interpolation"
+        else get_args(Protocol.__annotations__[rule]) or (True, False)
+    )
+    if value not in choices:
+        raise InputError(f"The rule {rule} is one of {listing(choices, most=9)}, not {quoted(value)}.")
+    return choices[choices.index(value)]
 
 
 def check_iou(value: object) -> float:

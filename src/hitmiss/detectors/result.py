@@ -21,7 +21,7 @@ from hitmiss.core.summary import Section, class_section, metric_section
 from hitmiss.core.thresholds import Threshold, check_class_thresholds, threshold_text
 from hitmiss.core.wording import counted, exact
 from hitmiss.detectors import caveats
-from hitmiss.detectors.accumulation import Totals, accumulate, mean_of_defined, measures
+from hitmiss.detectors.accumulation import Measure, Totals, accumulate, mean_of_defined, measures
 from hitmiss.detectors.counts import Decisions, reaches
 from hitmiss.detectors.dataset import Dataset
 from hitmiss.detectors.matching import Matches, Outcomes, match, match_at_one_iou
@@ -30,6 +30,7 @@ from hitmiss.detectors.protocols import Protocol, check_iou
 if TYPE_CHECKING:
     import polars
 
+_OF_GEOMETRY = {"box": "", "mask": " of masks", "keypoints": " of keypoints"}
 _COUNTS = ("tp", "fp", "fn")
 
 
@@ -127,6 +128,10 @@ class DetectionResult(Result):
     def _names(self) -> tuple[str, ...]:
         return self._dataset.classes
 
+    @cached_property
+    def _measures(self) -> list[Measure]:
+        return list(measures(self._protocol, self._matches.cap, self._dataset.geometry))
+
     @property
     def _threshold_keys(self) -> tuple[str, ...]:
         return (*_COUNTS, *with_beta(DETECTION_RATES, self._beta))
@@ -134,7 +139,7 @@ class DetectionResult(Result):
     def _compute_metrics(self) -> dict[str, float]:
         metrics = {
             f"m{one.key}": mean_of_defined(one.of_its_classes(one.per_class(self._totals), self._dataset))
-            for one in measures(self._protocol)
+            for one in self._measures
         }
         if self._decisions is not None:
             overall = self._decisions.confusion()
@@ -145,7 +150,7 @@ class DetectionResult(Result):
         columns: dict[str, Array] = {
             "support": self._totals.positives[:, 0],
             "predictions": np.diff(self._dataset.ranked[0].starts),
-            **{one.key: one.per_class(self._totals) for one in measures(self._protocol) if not one.size},
+            **{one.key: one.per_class(self._totals) for one in self._measures if not (one.size or one.frequency)},
         }
         if self._decisions is not None:
             columns |= {key: self._decisions.per_class[key] for key in self._threshold_keys}
@@ -195,21 +200,31 @@ class DetectionResult(Result):
         return self._decisions.confusion().findings or caveats.silent_classes(self._names, each)
 
     def _settings(self) -> dict[str, object]:
-        settings = {**self._protocol.rules(), **self._input_settings, "threshold": threshold_text(self.threshold)}
+        settings = {
+            "protocol": self.protocol,
+            "iou": self._protocol.iou_text,
+            **self._protocol.departures(),
+            **self._input_settings,
+            "threshold": threshold_text(self.threshold),
+        }
         return settings | ({} if self.threshold is None else {"counts_iou": exact(self._protocol.usual_iou)})
 
     def _metric_tables(self) -> list[Section]:
         dataset, protocol = self._dataset, self._protocol
         title = (
-            f"Detection under {protocol.name}, IoU {protocol.iou_text}: {counted(dataset.image_count, 'image')}, "
+            f"Detection{_OF_GEOMETRY[dataset.geometry]} under {protocol.name}, "
+            f"{'OKS' if dataset.geometry == 'keypoints' else 'IoU'} {protocol.iou_text}: "
+            f"{counted(dataset.image_count, 'image')}, "
             f"{counted(int(self._totals.positives[:, 0].sum()), 'object')}, "
             f"{counted(len(dataset.predictions.scores), 'prediction')}"
         )
         # With a single IoU, AP50 would only repeat AP.
-        shown = [one for one in measures(protocol) if one.iou is None or len(protocol.iou) > 1]
+        shown = [one for one in self._measures if one.iou is None or len(protocol.iou) > 1]
         tables = [metric_section(title, self._metrics, [f"m{one.key}" for one in shown], {})]
         columns = {"support": "Objects", "predictions": "Predictions"}
-        columns |= {one.key: describe(one.key).title for one in shown if not one.size and one.cap is None}
+        columns |= {
+            one.key: describe(one.key).title for one in shown if not (one.size or one.frequency) and one.cap is None
+        }
         if self._decisions is not None:
             tables.append(metric_section(self._decisions.title, self._metrics, self._threshold_keys, {}))
             rates = with_beta(("precision", "recall", "f1"), self._beta)

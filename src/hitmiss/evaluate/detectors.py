@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from hitmiss.analysis.diagnosis import detector_findings
 from hitmiss.core.arrays import ArrayLike
 from hitmiss.core.confusion import check_beta
-from hitmiss.core.findings import issue_warnings
+from hitmiss.core.errors import InputError, option
+from hitmiss.core.findings import doubt, issue_warnings
 from hitmiss.core.thresholds import check_class_thresholds
-from hitmiss.detectors.protocols import choose_protocol
+from hitmiss.detectors.protocols import Protocol, choose_protocol
 from hitmiss.detectors.result import DetectionResult, evaluate_dataset, with_caveats
 from hitmiss.readers.detection.load import check_options, load
+from hitmiss.readers.detection.side import Options
 from hitmiss.readers.files import PathLike
 
 
@@ -20,11 +21,13 @@ def detection(
     truth: Any,
     predictions: Any,
     *,
-    protocol: str = "coco",
+    protocol: str | Protocol = "coco",
     iou: float | Sequence[float] | None = None,
     max_detections: int | None = None,
     threshold: ArrayLike = None,
     beta: float | None = None,
+    geometry: str = "box",
+    sigmas: ArrayLike = None,
     boxes: str | None = None,
     truth_boxes: str | None = None,
     names: PathLike | Sequence[str] | Mapping[int, str] | None = None,
@@ -34,6 +37,8 @@ def detection(
     class_offset: int | None = None,
     unknown_images: str = "error",
     score_position: str | None = None,
+    image_labels: PathLike | None = None,
+    hierarchy: PathLike | None = None,
     encoding: str | None = None,
 ) -> DetectionResult:
     """Evaluates a detector under a protocol, whose IoU thresholds and cap `iou` and `max_detections` replace.
@@ -46,33 +51,62 @@ def detection(
     and where both sides are arrays `boxes` serves both. `names` names the classes of a side that has only
     numbers, after `class_offset` is added to the predicted ones. `images` (a folder) or `image_size` give the
     sizes that fractions need. `unknown_images` is `error`, `ignore` or `background`.
+
+    `geometry` is `box`, `mask` or `keypoints`, the last with `sigmas` if they are not COCO's 17. `image_labels`
+    and `hierarchy` are Open Images' files.
     """
-    rules = choose_protocol(protocol, iou, max_detections)
-    given = {
-        "boxes": boxes,
-        "truth_boxes": truth_boxes,
-        "names": names,
-        "images": images,
-        "image_size": image_size,
-        "split": split,
-        "class_offset": class_offset,
-        "unknown_images": unknown_images,
-        "score_position": score_position,
-        "encoding": encoding,
-    }
-    loaded = load(truth, predictions, check_options(given))
-    result = evaluate_dataset(loaded.dataset, rules)
-    result = with_caveats(
-        replace(
-            result,
-            threshold=None if threshold is None else check_class_thresholds(threshold, loaded.dataset.classes),
-            _beta=None if beta is None else check_beta(beta),
-            _input_findings=(*detector_findings(loaded, result), *loaded.findings),
-            _input_settings=loaded.settings,
-            _paths=tuple(
-                os.path.abspath(path) for path in (truth, predictions, names) if isinstance(path, str | os.PathLike)
-            ),
-        )
+    options = {name: value for name, value in locals().items() if name in Options._fields}
+    rules = choose_protocol(protocol, geometry, {"iou": iou, "max_detections": max_detections})
+    result = with_caveats(_diagnosed(truth, predictions, rules, options))
+    unread = [
+        option(name)
+        for name, used in (("hierarchy", rules.hierarchy), ("image_labels", rules.verified != "all"))
+        if options[name] and not used
+    ]
+    result = result._with(
+        [
+            doubt(
+                "option-unused",
+                f"{' and '.join(unread)} cannot affect {rules.name}. Use {option('protocol', 'openimages')}.",
+            )
+        ]
+        if unread
+        else [],
+        threshold=None if threshold is None else check_class_thresholds(threshold, result._names),
+        _beta=None if beta is None else check_beta(beta),
     )
     issue_warnings(result._input_findings)
     return result
+
+
+def _diagnosed(truth: Any, predictions: Any, rules: Protocol, options: dict[str, Any]) -> DetectionResult:
+    loaded = load(truth, predictions, check_options(options))
+    result = evaluate_dataset(loaded.dataset, rules)
+    paths = (truth, predictions, *(options.get(name) for name in ("names", "image_labels", "hierarchy")))
+    return result._with(
+        (*detector_findings(loaded, result), *loaded.findings),
+        _input_settings=loaded.settings,
+        _paths=tuple(os.path.abspath(path) for path in paths if isinstance(path, str | os.PathLike)),
+    )
+
+
+def explain(
+    truth: Any,
+    predictions: Any,
+    source: str | Protocol | None = None,
+    target: str | Protocol | None = None,
+    **options: Any,
+) -> Any:
+    """An `Explanation` of the change in mAP from one protocol to another, a rule at a time.
+
+    Without protocols, a `ProtocolTable` of the metrics under each that applies. `options` are those of
+    `detection` that say how to read the input.
+    """
+    from hitmiss.analysis.explanation import explain_difference, side_by_side
+
+    if (source is None) != (target is None):
+        raise InputError("Name both protocols, the one to start from and the one to end at, or neither.")
+    first, last = (choose_protocol(one or "coco", options.get("geometry", "box"), {}) for one in (source, target))
+    start = _diagnosed(truth, predictions, first, options)
+    issue_warnings(start._input_findings)
+    return side_by_side(start) if target is None else explain_difference(start, last)

@@ -8,7 +8,7 @@ from hitmiss.analysis.uncertainty.replicates import Basis, Replicates, basis_of
 from hitmiss.analysis.uncertainty.resampling import LANES, Ranked, Resampler
 from hitmiss.core.arrays import Array, Floats, Mask
 from hitmiss.core.confusion import Confusion, ratio
-from hitmiss.detectors.accumulation import Measure, mean_of_defined, measures, recall_caps
+from hitmiss.detectors.accumulation import Measure, mean_of_defined, recall_caps
 from hitmiss.detectors.dataset import Objects, Predictions
 from hitmiss.detectors.result import DetectionResult
 
@@ -20,7 +20,7 @@ class DetectorReplicates(Replicates):
         super().__init__(resampler)
         self.result, self.size = result, len(result._names)
         self._objects, self._predictions = result._dataset.objects, result._dataset.predictions
-        self._measures = {one.key: one for one in measures(result._protocol)}
+        self._measures = {one.key: one for one in result._measures}
 
     def _count(self, side: Objects | Predictions, chosen: Array) -> Floats:
         return self.resampler.sums(side.image[chosen], side.label[chosen], self.size)
@@ -31,7 +31,7 @@ class DetectorReplicates(Replicates):
     def _rankings(self, size: int) -> list[Ranked]:
         """For objects of one size range: as many IoU thresholds in each as the kernel takes."""
         matches, by_class = self.result._matches, self.result._dataset.ranked[0]
-        within_cap = matches.ranks[by_class.rows] < self.result._protocol.cap
+        within_cap = matches.ranks[by_class.rows] < matches.cap
         inside = matches.outside[by_class.rows] >> size & 1 == 0
         rankings = []
         for count, claims in matches.lanes:
@@ -56,20 +56,23 @@ class DetectorReplicates(Replicates):
             ),
         )
 
-    def _recall(self, size: int, cap: int) -> Floats:
+    def _recall(self, size: int, iou: int | None, cap: int) -> Floats:
         matches, found = self.result._matches, np.zeros(len(self._predictions.scores))
+        wanted = 2 ** len(self.result._protocol.iou) - 1 if iou is None else 1 << iou
+        share = 1 / wanted.bit_count()
         for count, claims in matches.lanes:
-            found += np.bitwise_count(claims[:, 0] >> np.uint64(size * count) & np.uint64(2**count - 1))
+            found += share * np.bitwise_count(claims[:, 0] >> np.uint64(size * count) & np.uint64(wanted % 2**count))
+            wanted >>= count
         rows = np.flatnonzero((found > 0) & (matches.ranks < cap))
         hits = self.resampler.sums(self._predictions.image[rows], self._predictions.label[rows], self.size, found[rows])
-        return np.asarray(ratio(hits / len(self.result._protocol.iou), self._positives(size)))
+        return np.asarray(ratio(hits, self._positives(size)))
 
     def _of_measure(self, measure: Measure) -> Floats:
         if measure.size >= len(self.result._matches.to_find):
             return np.full((self.resampler.count, self.size), np.nan)
         if measure.cap is not None:
-            cap = recall_caps(self.result._protocol)[measure.cap]
-            return self._once(("recall", measure.size, cap), lambda: self._recall(measure.size, cap))
+            cap = recall_caps(self.result._protocol, self.result._matches.cap)[measure.cap]
+            return self._once(measure, lambda: self._recall(measure.size, measure.iou, cap))
         ap = self._ap(measure.size)
         return ap.mean(axis=2) if measure.iou is None else ap[:, :, measure.iou]
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from hitmiss.analysis import errors as error_analysis
-from hitmiss.analysis.detector_errors import KINDS, DetectionErrors
+from hitmiss.analysis.detector_errors import KINDS, DetectionErrors, working_threshold
 from hitmiss.analysis.targets import Target, check_result, parse_target
 from hitmiss.analysis.uncertainty.intervals import Settings, intervals
 from hitmiss.core.arrays import Array
@@ -15,6 +15,7 @@ from hitmiss.core.matrix import most_confused
 from hitmiss.core.metrics import describe
 from hitmiss.core.result import Result
 from hitmiss.core.wording import amount, decimal, exact
+from hitmiss.detectors.result import DetectionResult
 from hitmiss.present.figures import style
 from hitmiss.present.figures.style import BLUE, GREY, INK
 from hitmiss.present.series import main_class_metric
@@ -47,8 +48,19 @@ def _cells(result: Result) -> tuple[list[str], list[str], Array, Array, str]:
 
 
 def confusion(result: Result, *, normalize: Literal["row", "column"] | None = None, ax: "Axes | None" = None) -> "Axes":
-    """The confusion matrix, shaded by share of the true class. Of many classes it shows the most confused."""
-    rows, columns, counts, totals, remark = _cells(check_result(result))
+    """The confusion matrix, shaded by share of the true class. Of many classes it shows the most confused.
+
+    A detector without a threshold is shown at its best F1.
+    """
+    scope = ""
+    if isinstance(result, DetectionResult):
+        result = result._at_threshold(working_threshold(result))
+        scope = f", IoU {exact(result._protocol.usual_iou)}"
+    if check_result(result).threshold is not None:
+        scope = (
+            ", thresholds by class" if isinstance(result.threshold, tuple) else f", threshold {result.threshold:.4g}"
+        ) + scope
+    rows, columns, counts, totals, remark = _cells(result)
     if normalize not in (None, "row", "column"):
         raise InputError(f"{option('normalize')} is row or column.")
     if normalize == "column" and (matrix := result.confusion) is not None:
@@ -92,7 +104,7 @@ def confusion(result: Result, *, normalize: Literal["row", "column"] | None = No
     ax.figure.colorbar(
         shading, ax=ax, shrink=0.7, label=f"Share of the {'predicted' if normalize == 'column' else 'true'} class"
     )
-    style.title(ax, "Confusion matrix" + remark)
+    style.title(ax, f"Confusion matrix{scope}" + remark.replace(" (", "\n("))
     return ax
 
 

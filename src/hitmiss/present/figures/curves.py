@@ -237,7 +237,10 @@ def scores(result: Result, name: object = None, *, iou: float | None = None, ax:
     edges = np.linspace(*finite_range(drawn_thresholds(ranking)), _BINS + 1)
     labels = ["Positives", "Negatives"] if ranking.has_negatives else ["Hits", "False alarms"]
     if result.task == "binary":
-        labels = [style.legend_label(style.name_text(one, 20)) for one in result._names[::-1]]
+        labels = [
+            f"{role}: {style.name_text(one, 14)}"
+            for role, one in zip(("Positive", "Negative"), result._names[::-1], strict=True)
+        ]
     sides = zip(
         (ranking.hits, ranking.misses),
         ranking.counts(edges[1:-1]),
@@ -261,7 +264,7 @@ def scores(result: Result, name: object = None, *, iou: float | None = None, ax:
     _threshold_line(ax, series)
     ax.set(xlabel="Score", ylabel="Share of its own group", xlim=(edges[0], edges[-1]))
     style.title(ax, "Scores" + scope)
-    style.legend(ax, "below", 3)
+    style.legend(ax, "below", 2)
     return ax
 
 
@@ -273,16 +276,24 @@ def reliability(results: Results, *, bins: int = 15, ax: "Axes | None" = None) -
     )
     for place, (label, calibration) in enumerate(each.items()):
         (_, rows, score, frequency), own = calibration.reliability, style.line_style(place)
+        told = _label(label, "calibration error" if label else "Calibration error", calibration.ece)
         ax.plot(
             score[rows > 0],
             frequency[rows > 0],
-            label=_label(label, "calibration error", calibration.ece).replace(
-                "calibration", "Calibration" if not label else "calibration", 1
-            ),
-            **own,
+            label=told,
+            color=own["color"],
+            linestyle=own["linestyle"],
+            linewidth=0.8,
+            alpha=0.6,
         )
         ax.scatter(
-            score, frequency, 8 + 140 * rows / rows.max(), own["color"], edgecolors="white", zorder=5, clip_on=False
+            score,
+            frequency,
+            22 + 160 * np.sqrt(rows / rows.max()),
+            own["color"],
+            edgecolors="white",
+            zorder=5,
+            clip_on=False,
         )
     ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, label="Perfect calibration")
     style.unit_square(ax, "Mean score", "Share that came true")

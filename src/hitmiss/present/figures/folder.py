@@ -24,7 +24,7 @@ def _figures(study: Study) -> Iterator[tuple[str, Draw]]:
     both: style.Results = {"This model": result, "Baseline": baseline} if baseline and baseline._has_scores else result
     if isinstance(result, DetectionResult):
         found: DetectionErrors = study.errors
-        yield "confusion", partial(classes.confusion, result._at_threshold(found.threshold))
+        yield "confusion", partial(classes.confusion, result)
         yield "errors", partial(classes.errors, found)
         if found._worst_places and result._dataset.images.files[found._worst_places[0]]:
             yield "worst_image", partial(image.image, result, result._dataset.images.ids[found._worst_places[0]])

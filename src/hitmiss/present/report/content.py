@@ -17,7 +17,6 @@ from hitmiss.core.confusion import ratio
 from hitmiss.core.matrix import most_confused
 from hitmiss.core.metrics import split_average
 from hitmiss.core.summary import shown
-from hitmiss.core.thresholds import threshold_text
 from hitmiss.core.wording import amount, decimal, printable
 from hitmiss.detectors.result import DetectionResult
 from hitmiss.present import study_tables
@@ -66,6 +65,11 @@ def _number(key: str, value: float, interval: Interval | None = None) -> Cell:
     return Cell("\u2013", None) if math.isnan(value) else Cell(shown(key, value), value, interval)
 
 
+def _short(threshold: float) -> str:
+    """The explorer and the signature have every digit."""
+    return f"{threshold:.5g}" if float(f"{threshold:.5g}") == threshold else f"\u2248{threshold:.4g}"
+
+
 def _text(value: object) -> Cell:
     return Cell(printable(value))
 
@@ -93,7 +97,7 @@ class Content:
         own = self.result.threshold
         if isinstance(own, tuple):
             return self.words("at_own_thresholds")
-        return self.words("at_threshold", threshold=threshold_text(own)) if own is not None else ""
+        return self.words("at_threshold", threshold=_short(own)) if own is not None else ""
 
     @cached_property
     def cards(self) -> list[dict[str, Any]]:
@@ -270,7 +274,7 @@ class Content:
         at = (
             self.words("at_own_thresholds")
             if isinstance(found.threshold, tuple)
-            else self.words("at_threshold", threshold=f"{found.threshold:.6g}")
+            else self.words("at_threshold", threshold=_short(found.threshold))
         )
         return f"{at}{self.words('best_f1') if self.result.threshold is None else ''}, IoU {found.iou:g}"
 
@@ -288,7 +292,7 @@ class Content:
                     _text(one.image),
                     _text(one.label),
                     Cell(f"{one.score:.3f}"),
-                    Cell(" ".join(f"{v:.4g}" if v < 2 else f"{v:.0f}" for v in one.box)),
+                    Cell(one.box_text),
                 ]
                 for one in found.missing_labels
             ]

@@ -38,17 +38,16 @@
   const asCount = formatOf({ maximumFractionDigits: 2 });
 
   function drawScores() {
-    const shares = [series.hits, series.misses].map((counts, side) => {
+    const bins = [series.hits, series.misses].map((counts) => {
       const own = counts[iou.selectedIndex];
-      const total = (series.negatives !== null && [series.positives, series.negatives][side]) || own[0] || 1;
       const reaching = series.edges.map((place, edge) => (edge === series.edges.length - 1 ? 0 : own[place]));
-      return reaching.slice(1).map((next, bin) => (reaching[bin] - next) / total);
+      return reaching.slice(1).map((next, bin) => reaching[bin] - next);
     });
-    const tallest = Math.max(...shares.flat()) || 1;
-    const step = SCORES.width / shares[0].length;
+    const step = SCORES.width / bins[0].length;
     ["path.hits", "path.misses"].forEach((selector, side) => {
-      const bars = shares[side].map((share, bin) => {
-        const height = share > 0 ? Math.max(1.5, (SCORES.height * share) / tallest) : 0;
+      const tallest = Math.max(...bins[side]);
+      const bars = bins[side].map((count, bin) => {
+        const height = count > 0 ? Math.max(1.5, (SCORES.height * count) / tallest) : 0;
         return `M${SCORES.left + step * bin + 0.5} ${SCORES.middle}v${side ? height : -height}h${step - 1}V${SCORES.middle}z`;
       });
       scoresChart.querySelector(selector).setAttribute("d", bars.join(""));

@@ -88,13 +88,12 @@ class _Detector:
         self.ious = sorted([*own, *COCO_THRESHOLDS])
         self.result, self.start = result, working_threshold(result)
         matches = match(result._dataset, protocol._replace(iou=tuple(self.ious), size_ranges=False))
-        self.claims, self.within_cap = matches.lanes[0].claims, matches.ranks < protocol.cap
+        self.outcomes = matches.any_size(matches.lanes[0])
 
     def series(self, index: int | None, name: str, most: int) -> dict[str, Any]:
         predictions, by_class = self.result._dataset.predictions, self.result._dataset.ranked[0]
         rows = np.argsort(predictions.scores) if index is None else by_class.of(index)[::-1]
-        rows = rows[self.within_cap[rows]]
-        scores, (hit, excused) = predictions.scores[rows], self.claims[rows].T
+        scores, (hit, miss) = predictions.scores[rows], self.outcomes[:, rows]
 
         def count(thresholds: Array) -> tuple[Array, Array]:
             places = np.searchsorted(scores, in_own_type(thresholds, predictions.score_type))
@@ -104,7 +103,8 @@ class _Detector:
                 lanes = [marked[words[marked] >> np.uint64(lane) & np.uint64(1) > 0] for lane in range(len(self.ious))]
                 return np.array([len(own) - np.searchsorted(own, places) for own in lanes])
 
-            return reaching(hit), len(scores) - places - reaching(hit | excused)
+            # Most predictions are misses at every IoU, so it is quicker to count the others.
+            return reaching(hit), len(scores) - places - reaching(miss ^ np.uint64(2 ** len(self.ious) - 1))
 
         positives = int(self.result._totals.positives[slice(None) if index is None else index, 0].sum())
         start = (None if index is None else self.start[index]) if isinstance(self.start, tuple) else self.start
@@ -117,7 +117,8 @@ def explorer_data(result: Result, all_classes: str) -> dict[str, Any] | None:
         return None
     wanted: list[tuple[int | None, str]] = [(result._classes[name]._index, printable(name)) for name in names]
     if result.task != "multiclass" and (len(names) != 1 or len(result._names) > 1):
-        wanted.insert(0, (None, all_classes))
+        # One threshold for all would contradict the headline numbers, if those have one for each class.
+        wanted.insert(len(wanted) if isinstance(result.threshold, tuple) else 0, (None, all_classes))
     detector = _Detector(result) if isinstance(result, DetectionResult) else None
     ious = detector.ious if detector else []
     most = min(_MOST_THRESHOLDS, _COUNTS_IN_ALL // (len(wanted) * max(2, len(ious))))

@@ -14,6 +14,8 @@ from hitmiss.core.keys import Key, canonical, check_keys
 from hitmiss.core.wording import counted, listing
 from hitmiss.detectors.boxes import XYXY, BoxFormat, box_rows
 from hitmiss.detectors.dataset import CROWD, DIFFICULT, Images
+from hitmiss.detectors.shapes import Outlines
+from hitmiss.readers.detection.array_shapes import read_keypoints, read_masks
 from hitmiss.readers.detection.side import Classes, Side
 
 Entry = Mapping[str, Any]
@@ -59,15 +61,31 @@ def paired_ids(truth: Sequence[Entry], predictions: Sequence[Entry], first: int 
     return own, theirs or own[: len(predictions)]
 
 
-def read_arrays(entries: Sequence[Entry], ids: Sequence[Key], predictions: bool, given: BoxFormat | None) -> Side:
+def read_arrays(
+    entries: Sequence[Entry], ids: Sequence[Key], predictions: bool, given: BoxFormat | None, geometry: str
+) -> Side:
     name = "predictions" if predictions else "truth"
     firsts: dict[Key, int] = {}
     for place, key in enumerate(ids):
         firsts.setdefault(key, place)
     places = list(firsts.values())
     kept = [entries[place] for place in places]
-    boxes = [box_rows(_field(entries[place], "boxes", name, place), f"{name}[{place}], boxes") for place in places]
+    outlines = []
+    if geometry != "box":
+        key, read = ("masks", read_masks) if geometry == "mask" else ("keypoints", read_keypoints)
+        outlines = [read(_field(entries[place], key, name, place), f"{name}[{place}], {key}") for place in places]
+    boxes = [
+        np.full((len(outlines[number].rows), 4), np.nan)
+        if outlines and "boxes" not in entries[place]
+        else box_rows(_field(entries[place], "boxes", name, place), f"{name}[{place}], boxes")
+        for number, place in enumerate(places)
+    ]
     sizes = [len(rows) for rows in boxes]
+    for place, size, own in zip(places, sizes, outlines, strict=False):
+        if len(own.rows) != size:
+            raise InputError(
+                f"{name}[{place}] has {counted(size, 'box')} but {len(own.rows)} {key}. Give one for each."
+            )
     starts = [0, *accumulate(sizes)]
 
     def locate(row: int) -> str:
@@ -103,8 +121,8 @@ def read_arrays(entries: Sequence[Entry], ids: Sequence[Key], predictions: bool,
     scored = next((entry["scores"] for entry, size in zip(kept, sizes, strict=True) if size and predictions), None)
     areas = None if predictions else numbers("area", absent=np.nan)
     flags = np.zeros(starts[-1], np.uint8)
-    for key, bit in () if predictions else (("iscrowd", CROWD), ("difficult", DIFFICULT)):
-        if (marks := numbers(key, absent=0)) is not None:
+    for mark, bit in () if predictions else (("iscrowd", CROWD), ("difficult", DIFFICULT)):
+        if (marks := numbers(mark, absent=0)) is not None:
             flags[marks > 0] |= bit
     return Side(
         name=name,
@@ -121,6 +139,7 @@ def read_arrays(entries: Sequence[Entry], ids: Sequence[Key], predictions: bool,
         score_type="float64" if scores is None or scored is None else type_name(scored, scores),
         areas=None if areas is None else areas.astype(np.float64, copy=False),
         flags=flags,
+        outlines=None if geometry == "box" else Outlines.joined(outlines),
         has_image_ids=True,
         findings=tuple(repeated_images(len(ids) - len(firsts))),
     )

@@ -17,7 +17,7 @@ from hitmiss.core.wording import counted, listing, quoted
 from hitmiss.detectors.boxes import XYWH
 from hitmiss.detectors.dataset import Images
 from hitmiss.readers import files
-from hitmiss.readers.detection.coco_records import NO_ID, FileText, Records, Text, read_records, refuse_syntax
+from hitmiss.readers.detection.coco_records import NO_ID, FileText, Records, Text, Wanted, read_records, refuse_syntax
 from hitmiss.readers.detection.side import Classes, Side, number_in
 
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*([\[{])")
@@ -25,37 +25,44 @@ _ANNOTATIONS = re.compile(rb'"annotations"\s*:\s*\[')
 _HEAD_BYTES = 4096
 
 
-def read_coco_file(path: str, predictions: bool, encoding: str | None) -> Side:
+def read_coco_file(path: str, predictions: bool, encoding: str | None, geometry: str) -> Side:
     text: Text = FileText(path) if os.path.isfile(path) and encoding is None else b""
     if not _OPENING.match(text[0:_HEAD_BYTES]):
         text = files.read_text(path, encoding).strip().encode()
-    return _read(text, files.shown_path(path), predictions)
+    return _read(text, Wanted(files.shown_path(path), predictions, geometry))
 
 
-def read_coco_object(document: object, name: str, predictions: bool) -> Side:
+def read_coco_object(document: object, name: str, predictions: bool, geometry: str) -> Side:
     """What `json.load` gave, perhaps with arrays and tensors in place of lists and numbers."""
     try:
-        text = json.dumps(document, default=lambda value: to_numpy(value, name).tolist(), skipkeys=True)
+        text = json.dumps(
+            document,
+            default=lambda value: (
+                value.decode("latin-1") if isinstance(value, bytes) else to_numpy(value, name).tolist()
+            ),
+            skipkeys=True,
+        )
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name}: expected COCO records of numbers, texts and lists ({error}).") from None
-    return _read(text.encode(), name, predictions)
+    return _read(text.encode(), Wanted(name, predictions, geometry))
 
 
-def _read(text: Text, name: str, predictions: bool) -> Side:
+def _read(text: Text, wanted: Wanted) -> Side:
+    name, predictions, _ = wanted
     opening = _OPENING.match(text[0:_HEAD_BYTES])
     if not opening:
         if len(text):
             raise InputError(f"{name} is not JSON: it starts with {quoted(text[0:20].decode(errors='replace'))}.")
         raise InputError(f"{name} is empty." + (" No predictions at all are written []." if predictions else ""))
     if opening[1] == b"{":
-        document, records = _read_dataset(text[0 : len(text)], name, predictions)
+        document, records = _read_dataset(text[0 : len(text)], wanted)
         return _side(name, "annotation", records, document, predictions)
     if not predictions:
         raise InputError(
             f"{name} is a list, as COCO results are, but the truth is an object with images and annotations. "
             "The truth comes first, then the predictions."
         )
-    records = read_records(text, opening.end(), predictions, name, "record")
+    records = read_records(text, opening.end(), wanted, "record")
     if text[records.end : len(text)].strip():
         refuse_syntax(text, name)
     return _side(name, "record", records, {}, predictions)
@@ -68,13 +75,14 @@ def _parsed(text: bytes) -> Any:
         return None
 
 
-def _read_dataset(text: bytes, name: str, predictions: bool) -> tuple[dict[str, Any], Records]:
+def _read_dataset(text: bytes, wanted: Wanted) -> tuple[dict[str, Any], Records]:
     """The annotations go straight into columns; only the rest becomes Python objects."""
+    name, predictions, _ = wanted
     found = _ANNOTATIONS.search(text)
     # What stands before the key closes into a whole object only if the key is at the top level.
     head = found and _parsed(text[: found.end()] + b"]}")
     if found and head is not None:
-        records = read_records(text, found.end(), predictions, name, "annotation")
+        records = read_records(text, found.end(), wanted, "annotation")
         tail = _parsed(b'{"annotations":0' + text[records.end :])
         if tail is not None and tail["annotations"] == 0:
             return head | tail, records
@@ -83,7 +91,7 @@ def _read_dataset(text: bytes, name: str, predictions: bool) -> tuple[dict[str, 
     annotations = document.get("annotations", None if predictions or "images" not in document else [])
     if not isinstance(annotations, list):
         raise InputError(f"{name} has no list of annotations, as a COCO file has. Its keys are {listing(document)}.")
-    return document, read_records(json.dumps(annotations).encode(), 1, predictions, name, "annotation")
+    return document, read_records(json.dumps(annotations).encode(), 1, wanted, "annotation")
 
 
 def _entries(document: dict[str, Any], key: str, name: str) -> dict[Key, dict[str, Any]] | None:
@@ -174,11 +182,24 @@ def _side(name: str, noun: str, records: Records, document: dict[str, Any], pred
         scores=records.values if predictions else None,
         areas=areas,
         flags=None if predictions else records.flags[kept],
+        outlines=records.outlines and (records.outlines if isinstance(kept, slice) else records.outlines.take(kept)),
+        verified=None if predictions else _class_lists(name, images, "neg_category_ids"),
+        not_exhaustive=None if predictions else _class_lists(name, images, "not_exhaustive_category_ids"),
+        frequencies=[str(entry.get("frequency", "")) for entry in entries["categories"].values()],
         has_image_ids=True,
         lists_images=listed["images"] is not None,
         may_count_from_one=predictions and listed["categories"] is None,
         findings=tuple(findings),
     )
+
+
+def _class_lists(name: str, images: Images, key: str) -> dict[int, list[Key]] | None:
+    """LVIS' lists of classes, for the place of each image that has one."""
+    given = {place: fields[key] or [] for place, fields in enumerate(images.fields) if key in fields}
+    lists = {place: list(map(canonical, ids)) for place, ids in given.items() if isinstance(ids, list)}
+    if faulty := given.keys() - lists.keys():
+        raise InputError(f"{name}, image {quoted(images.ids[min(faulty)])}: {key} must be a list of category ids.")
+    return lists or None
 
 
 def _unlisted(name: str, key: str, used: Keyed, stray: Mask) -> Finding:

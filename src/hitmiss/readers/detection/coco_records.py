@@ -12,9 +12,10 @@ import numpy as np
 from hitmiss import _native
 from hitmiss.core import threads
 from hitmiss.core.arrays import Array, Floats, Longs
-from hitmiss.core.errors import InputError
+from hitmiss.core.errors import InputError, option
 from hitmiss.core.keys import Keyed, canonical, key_integers, merged
 from hitmiss.core.wording import printable
+from hitmiss.detectors.shapes import Outlines
 from hitmiss.readers import files
 
 # How ids are stored; mirrored in native/coco_records.hpp.
@@ -25,13 +26,22 @@ _LOWEST_NUMBER = NO_ID // 2
 PIECE_BYTES = 1 << 19
 _SHORTEST_RECORD = len('{"image_id":1,"category_id":1,"bbox":[0,0,0,0]}')
 _SEARCH_BYTES = 1 << 10
+_SHAPE_KEYS = {"box": "bbox", "mask": "segmentation", "keypoints": "keypoints"}
 _EXPECTED = {
     "bbox": "four numbers",
     "image_id": "a number or a text",
     "category_id": "a number or a text",
+    "segmentation": "a list of polygons, or an RLE with a size and whole counts",
+    "keypoints": "a list of numbers",
     "iscrowd": "0 or 1",
     "difficult": "0 or 1",
 }
+
+
+class Wanted(NamedTuple):
+    name: str
+    predictions: bool
+    geometry: str
 
 
 class Text(Protocol):
@@ -63,6 +73,7 @@ class Records(NamedTuple):
     boxes: Floats
     values: Floats  # an object's `area`, or a prediction's `score`
     flags: Array
+    outlines: Outlines | None
     texts: list[str]
     end: int  # where the text goes on after the list
 
@@ -81,16 +92,16 @@ class _WrongCutError(Exception):
     """A piece did not parse, perhaps because it was cut inside a record."""
 
 
-def read_records(text: Text, start: int, predictions: bool, name: str, noun: str) -> Records:
+def read_records(text: Text, start: int, wanted: Wanted, noun: str) -> Records:
     """`start` is just inside the list's opening bracket."""
     try:
-        return _read_pieces(text, _cuts(text, start), predictions, name, noun)
+        return _read_pieces(text, _cuts(text, start), wanted, noun)
     except _WrongCutError:
         pass
     try:
-        return _read_pieces(text, [start, len(text) + 1], predictions, name, noun)
+        return _read_pieces(text, [start, len(text) + 1], wanted, noun)
     except _WrongCutError:
-        refuse_syntax(text, name, start, noun)
+        refuse_syntax(text, wanted.name, start, noun)
 
 
 def _cuts(text: Text, start: int) -> list[int]:
@@ -107,15 +118,19 @@ def _cuts(text: Text, start: int) -> list[int]:
     return [*cuts, len(text) + 1]
 
 
-def _read_pieces(text: Text, cuts: Sequence[int], predictions: bool, name: str, noun: str) -> Records:
+def _read_pieces(text: Text, cuts: Sequence[int], wanted: Wanted, noun: str) -> Records:
+    name, predictions, geometry = wanted
+    outlines: list[Outlines] = []
     # Pages that are never written to cost no memory.
     room = (len(text) - cuts[0]) // _SHORTEST_RECORD + 1
     columns: list[Array] = [*(np.empty(room, np.int64) for _ in range(3)), np.empty((room, 4)), np.empty(room)]
     columns.append(np.empty(room, np.uint8))
     texts: list[str] = []
     count, spans = 0, list(pairwise(cuts))
-    pieces = threads.in_order(lambda span: _native.read_coco_records(text[span[0] : span[1] - 1], predictions), spans)
-    for (first, _), (read, own_texts, end, problem, field) in zip(spans, pieces, strict=False):
+    pieces = threads.in_order(
+        lambda span: _native.read_coco_records(text[span[0] : span[1] - 1], predictions, _SHAPE_KEYS[geometry]), spans
+    )
+    for (first, _), (read, shapes, own_texts, end, problem, field) in zip(spans, pieces, strict=False):
         size = len(read[0])
         if problem == "syntax" or (problem and len(spans) > 1):
             raise _WrongCutError
@@ -126,10 +141,21 @@ def _read_pieces(text: Text, cuts: Sequence[int], predictions: bool, name: str, 
         for column, values in zip(columns, read, strict=True):
             column[count : count + size] = values.reshape(size, *column.shape[1:])
         texts += own_texts
+        outlines.append(Outlines(*shapes))
         count += size
         if end >= 0:
             images, classes, names, boxes, values, flags = (column[:count] for column in columns)
-            return Records(images, classes, names, boxes, values, flags, texts, first + end)
+            return Records(
+                images,
+                classes,
+                names,
+                boxes,
+                values,
+                flags,
+                None if geometry == "box" else Outlines.joined(outlines),
+                texts,
+                first + end,
+            )
     raise _WrongCutError
 
 
@@ -143,6 +169,8 @@ def _refuse_record(place: str, problem: str, field: str, text: Text) -> NoReturn
     fix = "Add it to every record."
     if field == "score":
         fix = "Every prediction needs its confidence. If this file is the truth, it comes first."
+    elif field in _SHAPE_KEYS.values():
+        fix = f"Add it to every record, or choose what to evaluate with {option('geometry')}: box, mask or keypoints."
     raise InputError(f"{place}: {field} is missing. {fix}")
 
 

@@ -87,7 +87,7 @@ def _from_object(source: Any, name: str, given: BoxFormat | None, options: Optio
     predictions = name == "predictions"
     source = getattr(source, "dataset", source) if hasattr(source, "loadAnns") else source
     if is_coco_object(source):
-        return _as_told(coco.read_coco_object(source, name, predictions), given)
+        return _as_told(coco.read_coco_object(source, name, predictions, options.geometry), given)
     if hasattr(source, "columns"):
         from hitmiss.readers.detection.box_table import read_box_table
         from hitmiss.readers.tables.formats import table_of
@@ -98,7 +98,7 @@ def _from_object(source: Any, name: str, given: BoxFormat | None, options: Optio
     entries = arrays.as_entries(source, name)
     if (ids := arrays.image_ids(entries, name)) is None and entries:
         raise InputError(f"{name}: each image needs an image_id, to find it on the other side.")
-    return [arrays.read_arrays(entries, ids or [], predictions, given)]
+    return [arrays.read_arrays(entries, ids or [], predictions, given, options.geometry)]
 
 
 def _from_file(path: str, predictions: bool, given: BoxFormat | None, options: Options) -> list[Side]:
@@ -108,14 +108,14 @@ def _from_file(path: str, predictions: bool, given: BoxFormat | None, options: O
             head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
     if suffix == ".xml" or head.startswith(b"<"):
         return _as_told(_from_xml(path, predictions, options), given)
-    if not predictions and b'"shapes"' in head:
+    if not predictions and re.search(rb'"shapes"\s*:\s*\[', head):
         from hitmiss.readers.detection.labelme import read_labelme
 
         return _as_told(read_labelme([path], path, options.encoding), given)
     is_stream = not suffix and not os.path.isfile(path)
     has_lines = suffix in (".jsonl", ".ndjson") or _JSON_LINES.match(head)
     if (suffix == ".json" or head.startswith((b"[", b"{")) or is_stream) and not has_lines:
-        return _as_told(coco.read_coco_file(path, predictions, options.encoding), given)
+        return _as_told(coco.read_coco_file(path, predictions, options.encoding, options.geometry), given)
     if suffix == ".txt" and not predictions and not _has_header(path, options):
         from hitmiss.readers.detection.text import read_text_truth
 

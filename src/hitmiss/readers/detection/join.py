@@ -1,14 +1,16 @@
 """Joins the truth and the predictions into one checked data set."""
 
+from collections.abc import Collection, Mapping
 from functools import cached_property
 
 import numpy as np
 
-from hitmiss.core.arrays import Array, Floats, Mask, Rows
+from hitmiss.core.arrays import Array, Floats, Longs, Mask, Rows
 from hitmiss.core.errors import InputError, option
+from hitmiss.core.keys import Key
 from hitmiss.core.wording import counted, quoted
 from hitmiss.detectors.boxes import Boxes, check_finite, check_sides, to_boxes
-from hitmiss.detectors.dataset import Dataset, Images, Objects, Predictions
+from hitmiss.detectors.dataset import Dataset, ImageLabels, Images, Objects, Predictions, pair_keys
 from hitmiss.readers.detection.class_join import ClassJoin
 from hitmiss.readers.detection.image_join import ImageJoin
 from hitmiss.readers.detection.image_sizes import completed_sizes
@@ -16,7 +18,8 @@ from hitmiss.readers.detection.side import Side
 
 
 def check_numbers(side: Side) -> None:
-    check_finite(side.coordinates, side.locate)
+    if side.outlines is None:
+        check_finite(side.coordinates, side.locate)
     if side.scores is not None and len(side.scores) and np.isnan(side.scores.min()):
         faulty = np.isnan(side.scores)
         raise InputError(
@@ -29,7 +32,7 @@ class Placement:
     """Which image each box is on. It holds for every way of reading the boxes and numbering the classes."""
 
     def __init__(self, truth: Side, predictions: Side, join: ImageJoin, size: tuple[float, float] | None) -> None:
-        self.images, self._size = join.images, size
+        self.images, self.truth_places, self._size = join.images, join.truth_places, size
         self.object_image: Rows = join.truth_places.take(truth.image)
         self.prediction_image: Rows = join.prediction_places.take(predictions.image)
         self.kept: Mask | slice = slice(None)
@@ -84,7 +87,7 @@ def assemble(truth: Side, predictions: Side, placement: Placement, classes: Clas
     images, kept = placement.images_for(truth, predictions), placement.kept
     for side, flag in ((truth, "truth_boxes"), (predictions, "boxes")):
         check_sides(side.coordinates, side.box_format.layout, side.locate, flag)
-    true_boxes = boxes_of(truth, truth.coordinates, placement.object_image, images.sizes)
+    true_boxes = boxes_of(truth, truth.coordinates, placement.object_image, images.sizes)._replace(shapes=truth.shapes)
     areas = true_boxes.areas()
     if truth.areas is not None:
         areas = np.where(np.isnan(truth.areas), areas, truth.areas)
@@ -94,7 +97,9 @@ def assemble(truth: Side, predictions: Side, placement: Placement, classes: Clas
     found = Predictions(
         placement.prediction_image,
         classes.prediction_places.take(predictions.label[kept]),
-        boxes_of(predictions, predictions.coordinates[kept], placement.prediction_image, images.sizes),
+        boxes_of(predictions, predictions.coordinates[kept], placement.prediction_image, images.sizes)._replace(
+            shapes=predictions.shapes and predictions.shapes.take(kept)
+        ),
         predictions.scores[kept],
         predictions.score_type,
     )
@@ -102,4 +107,33 @@ def assemble(truth: Side, predictions: Side, placement: Placement, classes: Clas
     true_fractions = unsized & placement.has_objects if truth.box_format.relative else unsized & False
     fractions = true_fractions | (unsized & placement.has_predictions if predictions.box_format.relative else False)
     compared = fractions.any() and (fractions & placement.has_objects & placement.has_predictions).any()
-    return Dataset(images, classes.names, objects, found, not fractions.any(), not compared)
+    frequencies = {
+        classes.names[place]: group
+        for place, group in zip(classes.truth_places, truth.frequencies, strict=False)
+        if group
+    }
+    return Dataset(
+        images,
+        classes.names,
+        objects,
+        found,
+        not fractions.any(),
+        not compared,
+        frequencies,
+        _image_labels(truth, placement, classes),
+    )
+
+
+def _image_labels(truth: Side, placement: Placement, classes: ClassJoin) -> ImageLabels | None:
+    if truth.verified is None and truth.not_exhaustive is None:
+        return None
+    places: dict[Key, int] = dict(zip(truth.classes.ids or (), classes.truth_places.tolist(), strict=False))
+    if truth.verified_by_name:
+        places = {name: place for place, name in enumerate(classes.names)}
+
+    def keys(lists: Mapping[int, Collection[Key]] | None) -> Longs:
+        pairs = [(image, places[key]) for image, own in (lists or {}).items() for key in own if key in places]
+        image, label = np.array(pairs, np.int64).reshape(-1, 2).T
+        return pair_keys(placement.truth_places[image], label)
+
+    return ImageLabels(keys(truth.verified), keys(truth.not_exhaustive), not truth.verified_by_name)

@@ -4,19 +4,26 @@ import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from hitmiss.core.arrays import Floats, as_column, numeric, shaped
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
-from hitmiss.core.wording import listing, quoted
+from hitmiss.core.wording import exact, listing, quoted
 from hitmiss.detectors.boxes import parse_box_format
 from hitmiss.detectors.dataset import Dataset
+from hitmiss.detectors.shapes import GEOMETRIES
 from hitmiss.readers.detection import arrays, formats
 from hitmiss.readers.detection.class_join import ClassJoin, join_classes
 from hitmiss.readers.detection.class_names import BUILT_IN, read_names
+from hitmiss.readers.detection.geometry import with_geometry
 from hitmiss.readers.detection.image_join import UNKNOWN_IMAGES, join_images
 from hitmiss.readers.detection.image_sizes import parse_image_size, with_folder
 from hitmiss.readers.detection.join import Placement, assemble, check_numbers
 from hitmiss.readers.detection.settle import settle_boxes, settle_numbering
 from hitmiss.readers.detection.side import Options, Side
+
+_PUBLIC = frozenset(Options._fields) - {"names_title"}
 
 
 class Loaded(NamedTuple):
@@ -33,8 +40,12 @@ class Loaded(NamedTuple):
         """How the input was read, for the signature."""
         options = self.options
         told = {
-            "truth_boxes": self.truth.box_format,
-            "boxes": self.predictions.box_format,
+            "geometry": options.geometry,
+            "sigmas": options.sigmas is not None and ",".join(map(exact, options.sigmas.tolist())),
+            "truth_boxes": options.geometry == "box" and self.truth.box_format,
+            "boxes": options.geometry == "box" and self.predictions.box_format,
+            "image_labels": options.image_labels and os.path.basename(options.image_labels),
+            "hierarchy_file": options.hierarchy and os.path.basename(options.hierarchy),
             "names": options.names_title,
             "class_offset": options.class_offset,
             "split": options.split and os.path.basename(options.split),
@@ -46,8 +57,16 @@ class Loaded(NamedTuple):
 
 def check_options(given: dict[str, Any]) -> Options:
     """`given` holds the keyword arguments of `detection` that are about its input."""
+    if unknown := given.keys() - _PUBLIC:
+        raise TypeError(f"Unexpected keyword argument {min(unknown)!r}.")
     values = {name: value for name, value in given.items() if value is not None}
-    for name, choices in (("unknown_images", UNKNOWN_IMAGES), ("score_position", ("second", "last"))):
+    if "sigmas" in values and values.get("geometry") != "keypoints":
+        raise InputError(f"{option('sigmas')} is for {option('geometry', 'keypoints')}.")
+    for name, choices in (
+        ("unknown_images", UNKNOWN_IMAGES),
+        ("score_position", ("second", "last")),
+        ("geometry", GEOMETRIES),
+    ):
         if values.get(name, choices[0]) not in choices:
             raise InputError(f"{option(name)} is one of {listing(choices)}, not {quoted(values[name])}.")
     if not hasattr(values.get("class_offset", 0), "__index__"):
@@ -59,6 +78,9 @@ def check_options(given: dict[str, Any]) -> Options:
         "images": os.fspath,
         "split": os.fspath,
         "class_offset": int,
+        "image_labels": os.fspath,
+        "hierarchy": os.fspath,
+        "sigmas": _check_sigmas,
     }
     checked = {name: parsers[name](value) if name in parsers else value for name, value in values.items()}
     if "names" in values:
@@ -67,6 +89,14 @@ def check_options(given: dict[str, Any]) -> Options:
         is_built_in = isinstance(names, str) and names.lower() in BUILT_IN
         checked["names_title"] = names.lower() if is_built_in else _fingerprint(checked["names"])
     return Options(**checked)
+
+
+def _check_sigmas(given: Any) -> Floats:
+    column = as_column(given, "sigmas")
+    sigmas = np.array(numeric(column, shaped(column, 1)), np.float64)
+    if not len(sigmas) or not ((sigmas > 0) & (sigmas < np.inf)).all():
+        raise InputError(f"{option('sigmas')} takes a number above 0 for each keypoint, such as 0.05.")
+    return sigmas
 
 
 def _fingerprint(names: object) -> str:
@@ -80,8 +110,8 @@ def load(truth: Any, predictions: Any, options: Options) -> Loaded:
         own, theirs = arrays.as_entries(truth, "truth"), arrays.as_entries(predictions, "predictions")
         ids = arrays.paired_ids(own, theirs)
         # Arrays on both sides come from one program, so one format serves both.
-        truths = [arrays.read_arrays(own, ids[0], False, options.truth_boxes or options.boxes)]
-        return join(truths, [arrays.read_arrays(theirs, ids[1], True, options.boxes)], options)
+        truths = [arrays.read_arrays(own, ids[0], False, options.truth_boxes or options.boxes, options.geometry)]
+        return join(truths, [arrays.read_arrays(theirs, ids[1], True, options.boxes, options.geometry)], options)
     truths = formats.read_truth(truth, options)
     return join(truths, formats.read_predictions(predictions, truths[0], options), options)
 
@@ -90,12 +120,21 @@ def join(truths: list[Side], readings: list[Side], options: Options) -> Loaded:
     """Each list has a side for every way in which its file can be read."""
     if options.images is not None:
         truths = [with_folder(side, options.images) for side in truths]
+    if options.hierarchy or options.image_labels:
+        from hitmiss.readers.detection.open_images import with_open_images_files
+
+        truths = [with_open_images_files(side, options) for side in truths]
     if not truths[0].images.ids:
         raise InputError(f"{truths[0].name} has no images, so there is nothing to evaluate.")
     for side in (truths[0], readings[0]):
         check_numbers(side)
     images = join_images(truths[0], readings[0], options)
     placement = Placement(truths[0], readings[0], images, options.image_size)
+    if options.geometry != "box":
+        both = with_geometry(
+            truths[0], readings[0], placement, images.prediction_places.take(readings[0].image), options
+        )
+        truths, readings = [both[0]], [both[1]]
     truth, predictions, box_findings = settle_boxes(truths, readings, placement)
     predictions, class_findings = settle_numbering(truth, predictions, placement, options)
     classes = join_classes(truth, predictions, options)

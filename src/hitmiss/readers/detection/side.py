@@ -1,6 +1,6 @@
 """One side of a detection task as its file gives it, and the options that say how to read it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from hitmiss.core.findings import Finding
 from hitmiss.core.keys import Key, Keyed, key_objects
 from hitmiss.detectors.boxes import XYXY, BoxFormat
 from hitmiss.detectors.dataset import Images
+from hitmiss.detectors.shapes import Keypoints, Masks, Outlines
 
 
 class Options(NamedTuple):
@@ -26,6 +27,10 @@ class Options(NamedTuple):
     unknown_images: str = "error"
     score_position: str | None = None
     encoding: str | None = None
+    geometry: str = "box"
+    sigmas: Floats | None = None
+    image_labels: str | None = None
+    hierarchy: str | None = None
 
 
 class Classes(NamedTuple):
@@ -59,6 +64,15 @@ class Side:
     score_type: str = "float64"
     areas: Floats | None = None  # NaN where the box's own area stands in
     flags: NDArray[np.uint8] | None = None
+    # Masks or keypoints as they were read, and then checked.
+    outlines: Outlines | None = None
+    polygons_are_fractions: bool = False
+    shapes: Masks | Keypoints | None = None
+    # For the place of an image, the ids or names of the classes that it was checked for, and not fully annotated with.
+    verified: Mapping[int, Collection[Key]] | None = None
+    not_exhaustive: Mapping[int, Collection[Key]] | None = None
+    verified_by_name: bool = False
+    frequencies: Sequence[str] = ()  # beside the classes
     # The images have ids of their own, and are not merely known by their file's stem.
     has_image_ids: bool = False
     # Images without boxes are listed too.

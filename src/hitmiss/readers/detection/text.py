@@ -13,6 +13,7 @@ from hitmiss.core.keys import Key, canonical, key_objects
 from hitmiss.core.wording import quoted
 from hitmiss.detectors.boxes import LAYOUTS, XYXY, YOLO, BoxFormat, check_finite
 from hitmiss.detectors.dataset import DIFFICULT, Images
+from hitmiss.detectors.shapes import Outlines
 from hitmiss.readers import files
 from hitmiss.readers.detection.side import Classes, Options, Side, look_like_fractions
 from hitmiss.readers.detection.text_rows import TextRows, read_rows
@@ -69,6 +70,20 @@ def _boxes_around_polygons(rows: TextRows, counts: Array) -> Floats:
     return boxes
 
 
+def _with_polygons(side: Side, rows: TextRows, counts: Array, options: Options) -> Side:
+    """For masks. The first `counts` numbers of each row are its polygon."""
+    if options.geometry != "mask":
+        return side
+    _refuse_counts(rows, ~_is_polygon(counts), "a polygon of three or more points", "Boxes are no masks.")
+    starts, outline = np.cumsum(rows.counts) - rows.counts, np.tile([0, 0, 0, 1], (len(counts), 1))
+    points = np.delete(rows.numbers, (starts + counts)[counts < rows.counts])
+    return replace(
+        side,
+        outlines=Outlines(outline, np.empty(0, np.uint8), counts.astype(np.int64), points),
+        polygons_are_fractions=True,
+    )
+
+
 def _refuse_counts(rows: TextRows, faulty: Array, expected: str, hint: str = "") -> None:
     if faulty.any():
         row = int(faulty.argmax())
@@ -93,6 +108,7 @@ def read_text_truth(paths: Sequence[str], origin: str, options: Options) -> list
         origin, rows, _images_of(paths, origin), _boxes_around_polygons(rows, np.where(polygons, rows.counts, 4))
     )
     side = replace(side, flags=(rows.difficult | (marked & (ends == 1))) * np.uint8(DIFFICULT))
+    side = _with_polygons(side, rows, rows.counts, options)
     if side.box_format != YOLO:
         _refuse_counts(rows, polygons, "a class and four coordinates", hint)
         return open_layouts(side, options.truth_boxes)
@@ -102,17 +118,21 @@ def read_text_truth(paths: Sequence[str], origin: str, options: Options) -> list
 def read_text_predictions(paths: Sequence[str], origin: str, options: Options) -> list[Side]:
     rows = read_rows(paths, options.encoding, usual_count=5)
     unscored = (rows.counts == 4) | _is_polygon(rows.counts)
-    if len(unscored) and (rows.counts == 4).all() | (unscored.all() and len(set(rows.counts.tolist())) > 1):
+    if len(unscored) and unscored.all():
         raise InputError(
             f"{rows.locate(0)}: the scores are missing; a line has only a class and a box. AP ranks predictions "
             f"by their confidence, so it needs them. {_YOLO_RUNS}"
         )
     _refuse_counts(rows, unscored, "a class, a score and four coordinates", f"Is the score missing? {_YOLO_RUNS}")
     images = _images_of(paths, origin)
-    if (rows.counts != 5).any() or not len(rows.counts):
+    if (rows.counts != 5).any() or not len(rows.counts) or options.geometry == "mask":
         side = _side(origin, rows, images, _boxes_around_polygons(rows, rows.counts - 1))
         _refuse_counts(rows, (rows.counts != 5) & (side.box_format != YOLO), "a class, a score and four coordinates")
-        return [replace(side, scores=rows.numbers[np.cumsum(rows.counts) - 1])]
+        return [
+            _with_polygons(
+                replace(side, scores=rows.numbers[np.cumsum(rows.counts) - 1]), rows, rows.counts - 1, options
+            )
+        ]
 
     numbers, sides = rows.columns(5), []
     for position in _score_positions(numbers, rows, options):

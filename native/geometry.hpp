@@ -1,0 +1,177 @@
+// All that matching needs to know of boxes, masks and keypoints: overlap and area.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+#include <vector>
+
+#include "masks.hpp"
+
+namespace hitmiss {
+
+struct Box {
+    double left, top, right, bottom, area;
+};
+
+// Boxes stay in the layout they came in. Converting them would change the last bit of a width, and
+// with it the side on which an IoU that lies exactly on a threshold falls.
+struct Shapes {
+    Span<const double> boxes;
+    bool corners;              // x1 y1 x2 y2, else x y width height
+    Span<const double> areas;  // for size ranges; optional for boxes
+    // Masks, whose boxes are tight: compressed runs, where each row's start and stop, and its pixel count.
+    Span<const uint8_t> text;
+    Span<const int64_t> spans;
+    Span<const double> pixels;
+    // Keypoints: x, y and visibility of each.
+    Span<const double> points, sigmas;
+
+    // `padding` is 1 where both end pixels belong to a box.
+    Box box(size_t row, double padding) const {
+        require(row < boxes.size / 4, "no such box");
+        const double* v = boxes.data + 4 * row;
+        const double right = corners ? v[2] : v[0] + v[2], bottom = corners ? v[3] : v[1] + v[3];
+        const bool sides_given = !corners && padding == 0;
+        return {v[0], v[1], right, bottom,
+                sides_given ? v[2] * v[3] : (right - v[0] + padding) * (bottom - v[1] + padding)};
+    }
+    double area(size_t row) const { return areas.empty() ? box(row, 0).area : areas[row]; }
+    void read_mask(size_t row, Edges& edges) const { read_runs(text.slice(spans[2 * row], spans[2 * row + 1]), edges); }
+};
+
+// COCO's object keypoint similarity. Against an object with no labelled point, it measures how far the
+// predicted points lie outside a box three times as wide and high as the object's.
+inline double keypoint_similarity(const Shapes& predicted, size_t row, const Shapes& truth, size_t object) {
+    const size_t count = truth.sigmas.size;
+    const auto given = predicted.points.slice(3 * count * row, 3 * count * (row + 1));
+    const auto true_points = truth.points.slice(3 * count * object, 3 * count * (object + 1));
+    size_t labelled = 0;
+    for (size_t i = 0; i < count; ++i) labelled += true_points[3 * i + 2] > 0;
+    const Box box = truth.box(object, 0);
+    const double width = box.right - box.left, height = box.bottom - box.top;
+    const double scale = truth.area(object) + std::numeric_limits<double>::epsilon();
+    double sum = 0;
+    for (size_t i = 0; i < count; ++i) {
+        if (labelled && !(true_points[3 * i + 2] > 0)) continue;
+        const double x = given[3 * i], y = given[3 * i + 1], spread = 2 * truth.sigmas[i];
+        const double dx =
+            labelled ? x - true_points[3 * i] : std::max({0.0, box.left - width - x, x - box.right - width});
+        const double dy =
+            labelled ? y - true_points[3 * i + 1] : std::max({0.0, box.top - height - y, y - box.bottom - height});
+        sum += std::exp(-(dx * dx + dy * dy) / (spread * spread) / scale / 2);
+    }
+    return sum / static_cast<double>(labelled ? labelled : count);
+}
+
+// The objects of one image, in runs (a class each, say) that are sorted from left to right. That lets a
+// prediction pass over those that it cannot touch.
+class Scene {
+   public:
+    // With `least` 0, even objects that do not overlap a prediction matter.
+    Scene(const Shapes& predicted, const Shapes& truth, double padding, double least)
+        : predicted_(predicted), truth_(truth), padding_(padding), visits_all_(!(least > 0) || !truth.sigmas.empty()) {}
+
+    struct Object {
+        Box box;
+        double reach;  // the rightmost edge in its run so far
+        int32_t row, run;
+        bool region;  // overlap with it is over the prediction's own area, not over the union
+    };
+    std::vector<Object> objects;
+
+    void add(int32_t row, int32_t run, bool region) {
+        const Box box = truth_.box(row, padding_);
+        require(box.left == box.left, "bad box");
+        objects.push_back({box, box.right, row, run, region});
+    }
+
+    void arrange() {
+        std::sort(objects.begin(), objects.end(), [](const Object& a, const Object& b) {
+            return std::tie(a.run, a.box.left, a.row) < std::tie(b.run, b.box.left, b.row);
+        });
+        for (size_t i = 1; i < objects.size(); ++i)
+            if (objects[i].run == objects[i - 1].run)
+                objects[i].reach = std::max(objects[i].reach, objects[i - 1].reach);
+        if (truth_.spans.empty()) return;
+        masks_.resize(std::max(masks_.size(), objects.size()));
+        for (size_t i = 0; i < objects.size(); ++i) masks_[i].clear();
+    }
+
+    // Calls `visit(place, overlap)` for objects[first] up to objects[last], but for some that it does not overlap.
+    template <class Visit>
+    void overlaps(int32_t row, size_t first, size_t last, Visit visit) {
+        const Box box = predicted_.box(row, padding_);
+        if (last - first > 8 && !visits_all_) {
+            const auto begin = objects.begin();
+            last = std::partition_point(begin + first, begin + last,
+                                        [&](const Object& one) { return box.right - one.box.left + padding_ > 0; }) -
+                   begin;
+            first = std::partition_point(begin + first, begin + last,
+                                         [&](const Object& one) { return !(one.reach - box.left + padding_ > 0); }) -
+                    begin;
+        }
+        for (size_t place = first; place < last; ++place) {
+            const Box& other = objects[place].box;
+            const double width = std::min(box.right, other.right) - std::max(box.left, other.left) + padding_;
+            const double height = std::min(box.bottom, other.bottom) - std::max(box.top, other.top) + padding_;
+            if (!truth_.sigmas.empty()) visit(place, keypoint_similarity(predicted_, row, truth_, objects[place].row));
+            else if (std::min(width, height) > 0)
+                visit(place, truth_.spans.empty() ? share(place, width * height, box.area, other.area)
+                                                  : mask_overlap(row, place));
+            else if (visits_all_) visit(place, 0.0);
+        }
+    }
+
+   private:
+    double share(size_t place, double shared, double own, double other) const {
+        return shared / (objects[place].region ? own : own + other - shared);
+    }
+
+    double mask_overlap(int32_t row, size_t place) {
+        if (row != row_read_) predicted_.read_mask(row_read_ = row, mask_);
+        if (masks_[place].empty()) truth_.read_mask(objects[place].row, masks_[place]);
+        const double shared = shared_pixels(mask_, masks_[place]);
+        return shared > 0 ? share(place, shared, predicted_.pixels[row], truth_.pixels[objects[place].row]) : 0;
+    }
+
+    const Shapes &predicted_, &truth_;
+    const double padding_;
+    const bool visits_all_;
+    std::vector<Edges> masks_;  // beside `objects`, read on first use
+    Edges mask_;
+    int32_t row_read_ = -1;
+};
+
+using Pairs = std::tuple<std::vector<int32_t>, std::vector<int32_t>, std::vector<double>>;
+
+// Every pair in one image whose overlap is at least `least`, whatever their classes; at `most` the best so many
+// for each of the first side, which bounds the memory where thousands of boxes lie on one spot.
+inline Pairs overlapping_pairs(const Shapes& first, const Groups& first_by_image, const Shapes& second,
+                               const Groups& second_by_image, double padding, double least, size_t most) {
+    Pairs pairs;
+    auto& [first_rows, second_rows, overlaps] = pairs;
+    Scene scene(first, second, padding, least);
+    std::vector<std::pair<double, int32_t>> found;
+    for (size_t image = 0; image + 1 < first_by_image.starts.size; ++image) {
+        scene.objects.clear();
+        for (const int32_t row : second_by_image[image]) scene.add(row, 0, false);
+        scene.arrange();
+        for (const int32_t row : first_by_image[image]) {
+            found.clear();
+            scene.overlaps(row, 0, scene.objects.size(), [&](size_t place, double overlap) {
+                if (overlap >= least) found.emplace_back(-overlap, scene.objects[place].row);
+            });
+            const size_t kept = std::min(most, found.size());
+            std::partial_sort(found.begin(), found.begin() + kept, found.end());
+            for (size_t i = 0; i < kept; ++i) {
+                first_rows.push_back(row);
+                second_rows.push_back(found[i].second);
+                overlaps.push_back(-found[i].first);
+            }
+        }
+    }
+    return pairs;
+}
+
+}  // namespace hitmiss

@@ -1,0 +1,56 @@
+"""From one protocol's mAP to another's."""
+
+from typing import TYPE_CHECKING
+
+from hitmiss.analysis.explanation import Explanation, ProtocolTable
+from hitmiss.core.errors import InputError
+from hitmiss.present.figures import style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def explanation(found: Explanation | ProtocolTable, *, ax: "Axes | None" = None) -> "Axes":
+    """A waterfall of what `explain` found or, for all protocols side by side, a dot for each."""
+    rows: list[tuple[str, float, float | None]]
+    if isinstance(found, ProtocolTable):
+        rows = [(name, metrics["map"], None) for name, metrics in found.protocols.items()]
+    elif isinstance(found, Explanation):
+        steps = [(f"{step.rule}\n{step.before} \u2192 {step.after}", step.map, step.delta) for step in found.steps]
+        rows = [(found.source, found.start, None), *steps, (found.target, found.end, None)]
+    else:
+        raise InputError(f"Expected what explain() returns, not a {type(found).__name__}.")
+    ax = style.axes(ax, (7, 1.2 + 0.5 * len(rows)))
+    for place, (_, value, delta) in enumerate(rows):
+        if delta is None:
+            ax.plot(value, place, "o", color=style.INK, markersize=8)
+        else:
+            ax.barh(
+                place, delta, 0.55, value - delta, color=style.BLUE if delta > 0 else style.VERMILION, edgecolor="none"
+            )
+        if isinstance(found, Explanation) and place + 1 < len(rows):
+            ax.plot(
+                [value] * 2, [place - 0.27 * (delta is not None), place + 1], color=style.GREY, linewidth=0.8, zorder=0
+            )
+        text, right = f"{value:.4f}" if delta is None else f"{delta:+.4f}", max(value, value - (delta or 0))
+        ax.annotate(
+            text,
+            (right, place),
+            (8, 0),
+            textcoords="offset points",
+            va="center",
+            fontsize=9,
+            weight="normal" if delta else "bold",
+        )
+    values = [value for _, value, _ in rows if value == value] or [0]
+    margin = max(max(values) - min(values), 0.01)
+    ax.set(xlim=(min(values) - 0.06 * margin, max(values) + 0.2 * margin), ylim=(len(rows) - 0.5, -0.5), xlabel="mAP")
+    ax.set_yticks(
+        range(len(rows)),
+        [label.replace(",", ",\n", 1) if delta is None else label for label, _, delta in rows],
+        fontsize=9,
+    )
+    style.title(
+        ax, "One rule at a time" if isinstance(found, Explanation) else "The same predictions under each protocol"
+    )
+    return ax

@@ -1,0 +1,163 @@
+import numpy as np
+import pytest
+from pycocotools import mask as reference
+from pytest import approx
+from support.references import twelve_numbers
+from support.scenes import B, dataset, guess, save, thing
+
+import hitmiss as hm
+from hitmiss.detectors.shapes import Outlines, to_masks
+
+pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
+HEIGHT, WIDTH = 120, 160
+
+
+def encoded(polygons, height=HEIGHT, width=WIDTH):
+    return reference.merge(reference.frPyObjects(polygons, height, width))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_polygons_have_pycocotools_pixels(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(300):
+        height, width = rng.integers(1, 70, 2).tolist()
+        step = rng.choice([0.01, 0.1, 0.5, 1, 16])
+        polygons = [
+            (rng.uniform(-20, 90, 2 * rng.integers(3, 9)) // step * step).tolist() for _ in range(rng.integers(1, 4))
+        ]
+        outlines = Outlines(
+            np.array([[0, 0, 0, len(polygons)]]),
+            np.empty(0, np.uint8),
+            np.array(list(map(len, polygons))),
+            np.concatenate(polygons),
+        )
+        masks, boxes = to_masks(outlines, np.array([[width, height]], float), str)
+        expected = encoded(polygons, height, width)
+        assert masks.text.tobytes() == expected["counts"]
+        assert [*boxes[0], *masks.pixels] == [*reference.toBbox(expected), reference.area(expected)]
+
+
+def scene(seed):
+    rng = np.random.default_rng(seed)
+    objects, predictions = [], []
+
+    def blob():
+        angles = np.sort(rng.uniform(0, 2 * np.pi, 9))
+        return rng.uniform(0, [WIDTH, HEIGHT]) + np.column_stack([np.cos(angles), np.sin(angles)]) * rng.uniform(5, 90)
+
+    def predicted(points, image, category):
+        mask = encoded([points.ravel().tolist()])
+        return {
+            "image_id": image,
+            "category_id": category,
+            "score": rng.integers(1, 20) / 20,
+            "segmentation": mask | {"counts": mask["counts"].decode()},
+        }
+
+    for image in range(1, 13):
+        for _ in range(rng.integers(0, 6)):
+            points, category = blob(), int(rng.integers(1, 3))
+            polygons = [points.ravel().tolist(), *([blob().ravel().tolist()] if rng.random() < 0.2 else [])]
+            mask, crowd = encoded(polygons), int(rng.random() < 0.15)
+            pixels = reference.decode(mask).T.ravel()
+            runs = {
+                "size": [HEIGHT, WIDTH],
+                "counts": np.diff(np.flatnonzero(np.diff(pixels, prepend=0)), prepend=0, append=pixels.size).tolist(),
+            }
+            objects.append(
+                thing(
+                    reference.toBbox(mask).tolist(),
+                    image,
+                    category,
+                    segmentation=runs if crowd else polygons,
+                    iscrowd=crowd,
+                    area=float(reference.area(mask)),
+                )
+            )
+            predictions += [
+                predicted(points + rng.normal(0, 2, points.shape), image, category) for _ in range(rng.integers(3))
+            ]
+        predictions += [predicted(blob(), image, int(rng.integers(1, 3))) for _ in range(3)]
+    truth = dataset(objects, range(1, 13))
+    for image in truth["images"]:
+        image |= {"width": WIDTH, "height": HEIGHT}
+    return truth, predictions
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_masks_agree_with_pycocotools(seed, monkeypatch):
+    monkeypatch.setattr("hitmiss.readers.detection.coco_records.PIECE_BYTES", 2000)
+    truth, predictions = scene(seed)
+    if seed % 2:
+        predictions = [one | {"bbox": reference.toBbox(one["segmentation"]).tolist()} for one in predictions]
+    assert hm.detection(truth, predictions, geometry="mask").metrics == approx(
+        twelve_numbers(truth, predictions, "segm"), abs=1e-12, nan_ok=True
+    )
+
+
+def test_boolean_arrays_and_every_analysis(tmp_path):
+    truth, predictions = scene(0)
+
+    def entry(image, records, **columns):
+        own = [one for one in records if one["image_id"] == image]
+        shapes = [one["segmentation"] for one in own]
+        masks = [
+            encoded(one)
+            if isinstance(one, list)
+            else one
+            if isinstance(one["counts"], str)
+            else reference.frPyObjects(one, HEIGHT, WIDTH)
+            for one in shapes
+        ]
+        bitmaps = np.array([reference.decode(one) for one in masks], bool)
+        return {"masks": bitmaps} | {name: [one[field] for one in own] for name, field in columns.items()}
+
+    result = hm.detection(
+        [entry(image, truth["annotations"], labels="category_id", iscrowd="iscrowd") for image in range(1, 13)],
+        [entry(image, predictions, labels="category_id", scores="score") for image in range(1, 13)],
+        geometry="mask",
+    )
+    assert result.metrics == approx(twelve_numbers(truth, predictions, "segm"), abs=1e-12, nan_ok=True)
+    assert hm.errors(result).ap == approx(result.map50)
+    assert hm.interval(result).low < result.map
+    assert "geometry:mask" in hm.report(result, tmp_path / "report.html", baseline=result, by="folder").read_text()
+
+
+def test_yolo_polygons(tmp_path):
+    save(tmp_path / "truth/a.txt", "0 0.1 0.1 0.9 0.1 0.1 0.9\n")
+    save(tmp_path / "same/a.txt", "0 0.1 0.1 0.9 0.1 0.5 0.5 0.1 0.9 0.8\n")
+    save(tmp_path / "mirrored/a.txt", "0 0.9 0.9 0.9 0.1 0.1 0.9 0.8\n")
+    maps = [
+        hm.detection(tmp_path / "truth", tmp_path / found, geometry=geometry, image_size="200x100").map
+        for geometry in ("mask", "box")
+        for found in ("same", "mirrored")
+    ]
+    assert maps == [1, 0, 1, 1]
+    with pytest.raises(hm.InputError, match="needs its image's size"):
+        hm.detection(tmp_path / "truth", tmp_path / "same", geometry="mask")
+
+
+@pytest.mark.parametrize(
+    ("segmentation", "fault"),
+    [
+        ({"size": [480, 640], "counts": [5, 5]}, "do not add up"),
+        ({"size": [480, 640], "counts": "oooooooooooo"}, "malformed"),
+        ({"size": [480, 640], "counts": "b'\\x00'"}, "malformed"),
+        ({"size": [480, 640], "counts": [-1, 307201]}, "segmentation must be"),
+        ({"size": [640, 480], "counts": [307200]}, "480 wide and 640 high"),
+        ({"size": [10**6, 10**6], "counts": [1]}, "must have from 1 to"),
+        ({"counts": [1]}, "segmentation must be"),
+        ([[0, 0, 9, 0, 9]], "odd number"),
+        ([[0, 0, 9, 0, 9, float("nan")]], "NaN"),
+        ([0, 0, 9, 0, 9, 9], "segmentation must be"),
+        ([], "segmentation is missing"),
+    ],
+)
+def test_a_malformed_mask_is_named(segmentation, fault):
+    square = [[10, 10, 50, 10, 50, 50, 10, 50]]
+    with pytest.raises(hm.InputError, match=f"record 2: .*{fault}"):
+        hm.detection(
+            dataset([thing(B, segmentation=square)]),
+            [guess(B, 0.9, segmentation=shape) for shape in (square, segmentation)],
+            geometry="mask",
+        )
