@@ -1,10 +1,13 @@
 """Classification jobs, with each peer used in its fastest documented way."""
 
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
 from job import Job
-from workloads import binary_scores
+from variant_jobs import command
+from workloads import DATA, binary_scores
 
 
 def hitmiss(truth, scores, weights=None):
@@ -110,3 +113,104 @@ JOBS["bootstrap"] = Job(
     {"hitmiss": hitmiss_bootstrap, "rapidstats": rapidstats_bootstrap},
     tolerance=1e-3,
 )
+
+
+def with_weights():
+    truth, scores = binary_scores()
+    return truth, scores, np.random.default_rng(1).uniform(0.5, 2, len(truth))
+
+
+def many_classes():
+    rng = np.random.default_rng(0)
+    truth, scores = np.arange(50_000) % 1000, rng.random((50_000, 1000))
+    scores[np.arange(50_000), truth] += 0.3
+    scores /= scores.sum(axis=1, keepdims=True)
+    return truth, scores
+
+
+def hitmiss_classes(truth, scores):
+    from hitmiss import multiclass
+
+    return lambda: [(result := multiclass(truth, scores)).roc_auc_macro, result.average_precision_macro]
+
+
+def scikit_learn_classes(truth, scores):
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    return lambda: [roc_auc_score(truth, scores, multi_class="ovr"), average_precision_score(truth, scores)]
+
+
+def hitmiss_loop(truth, scores):
+    from hitmiss import binary
+
+    return lambda: [binary(truth, scores).roc_auc for _ in range(1000)][:1]
+
+
+def scikit_learn_loop(truth, scores):
+    from sklearn.metrics import roc_auc_score
+
+    return lambda: [roc_auc_score(truth, scores) for _ in range(1000)][:1]
+
+
+def converted(convert):
+    return lambda truth, scores: hitmiss(truth, convert(scores))
+
+
+def importing(module):
+    """In a process of its own, since this one has NumPy loaded."""
+    return lambda: lambda: subprocess.run([sys.executable, "-c", f"import {module}"], check=True).returncode or None
+
+
+def scores_file():
+    import polars as pl
+
+    path = DATA / "scores.parquet"
+    if not path.exists():
+        DATA.mkdir(exist_ok=True)
+        pl.DataFrame(dict(zip(("label", "score"), binary_scores(), strict=True))).write_parquet(path)
+    return (path,)
+
+
+KINDS = {
+    "float32": converted(lambda scores: scores.astype(np.float32)),
+    "two decimals": converted(lambda scores: scores.round(2)),
+    "already sorted": converted(np.sort),
+}
+COMMANDS = {
+    "hitmiss": command("hitmiss", "classification", "{0}"),
+    "hitmiss --report": command("hitmiss", "classification", "{0}", "--report", "{out}/scores.html"),
+}
+JOBS |= {
+    "auc-weighted": areas_job(
+        "The same, 10% positive, with weights",
+        with_weights,
+        {name: tool for name, tool in TOOLS.items() if name != "polars-ds"},
+    ),
+    "auc-variants": Job(
+        "hitmiss on other kinds of scores", binary_scores, {"hitmiss": hitmiss, **KINDS}, floors=tuple(KINDS)
+    ),
+    "auc-command": Job(
+        "The command on a Parquet file of those 10 million rows",
+        scores_file,
+        COMMANDS,
+        slow=("hitmiss --report",),
+        floors=tuple(COMMANDS),
+    ),
+    "classes": Job(
+        "One-vs-rest ROC AUC and AP: 50,000 rows, 1,000 classes",
+        many_classes,
+        {"hitmiss": hitmiss_classes, "scikit-learn": scikit_learn_classes},
+        slow=("scikit-learn",),
+    ),
+    "loop": Job(
+        "ROC AUC of 1,000 rows, 1,000 times",
+        partial(binary_scores, 1000),
+        {"hitmiss": hitmiss_loop, "scikit-learn": scikit_learn_loop},
+    ),
+    "import": Job(
+        "Starting Python and importing",
+        tuple,
+        {"hitmiss": importing("hitmiss"), "numpy": importing("numpy")},
+        floors=("hitmiss", "numpy"),
+    ),
+}

@@ -1,5 +1,6 @@
 """Detection jobs, with each peer used in its fastest documented way."""
 
+import os
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -34,7 +35,11 @@ def vernier(truth, predictions):
     from vernier.instance import Bbox, Evaluator
 
     evaluator = Evaluator(Bbox(), parity_mode="strict")
-    return lambda: evaluator.evaluate(Path(truth).read_bytes(), Path(predictions).read_bytes(), num_threads=0).stats
+    return lambda: (
+        evaluator.evaluate(
+            Path(truth).read_bytes(), Path(predictions).read_bytes(), num_threads=len(os.sched_getaffinity(0))
+        ).stats
+    )
 
 
 def scan_bytes(truth, predictions):

@@ -19,8 +19,9 @@ from statistics import median
 import classification_jobs
 import detection_jobs
 import numpy as np
+import variant_jobs
 
-JOBS = detection_jobs.JOBS | classification_jobs.JOBS
+JOBS = detection_jobs.JOBS | variant_jobs.JOBS | classification_jobs.JOBS
 
 
 def memory(field):

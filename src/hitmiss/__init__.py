@@ -10,6 +10,7 @@ from hitmiss.classifiers.multilabel import MultilabelResult
 from hitmiss.core.confusion import Confusion
 from hitmiss.core.errors import InputError
 from hitmiss.core.findings import Finding, FindingWarning
+from hitmiss.core.threads import set_threads
 from hitmiss.detectors.boxes import iou
 from hitmiss.detectors.protocols import Protocol, protocol
 from hitmiss.detectors.result import DetectionResult
@@ -27,21 +28,27 @@ if TYPE_CHECKING:
     from hitmiss.analysis.uncertainty.intervals import Interval
     from hitmiss.evaluate.decisions import choose_threshold, compare, interval, slices
     from hitmiss.evaluate.reports import report
+    from hitmiss.tallies.classifiers import BinaryTally, MulticlassTally, MultilabelTally
+    from hitmiss.tallies.detectors import DetectionTally
 
 __all__ = [
     "BinaryResult",
+    "BinaryTally",
     "ClassifierErrors",
     "Comparison",
     "Confusion",
     "DetectionErrors",
     "DetectionResult",
+    "DetectionTally",
     "Explanation",
     "Finding",
     "FindingWarning",
     "InputError",
     "Interval",
     "MulticlassResult",
+    "MulticlassTally",
     "MultilabelResult",
+    "MultilabelTally",
     "Protocol",
     "ProtocolTable",
     "ThresholdChoice",
@@ -60,6 +67,7 @@ __all__ = [
     "plot",
     "protocol",
     "report",
+    "set_threads",
     "slices",
 ]
 
@@ -71,6 +79,8 @@ _LAZY = {
     "ClassifierErrors": "analysis.classifier_errors",
     "DetectionErrors": "analysis.detector_errors",
     **dict.fromkeys(("Explanation", "ProtocolTable"), "analysis.explanation"),
+    **dict.fromkeys(("BinaryTally", "MulticlassTally", "MultilabelTally"), "tallies.classifiers"),
+    "DetectionTally": "tallies.detectors",
     "Comparison": "analysis.uncertainty.comparison",
     "Interval": "analysis.uncertainty.intervals",
     "ThresholdChoice": "analysis.threshold_choice",

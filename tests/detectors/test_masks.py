@@ -4,16 +4,12 @@ from pycocotools import mask as reference
 from pytest import approx
 from support.references import twelve_numbers
 from support.scenes import B, dataset, guess, save, thing
+from support.shapes import HEIGHT, WIDTH, encoded, mask_scene
 
 import hitmiss as hm
 from hitmiss.detectors.shapes import Outlines, to_masks
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
-HEIGHT, WIDTH = 120, 160
-
-
-def encoded(polygons, height=HEIGHT, width=WIDTH):
-    return reference.merge(reference.frPyObjects(polygons, height, width))
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -37,57 +33,10 @@ def test_polygons_have_pycocotools_pixels(seed):
         assert [*boxes[0], *masks.pixels] == [*reference.toBbox(expected), reference.area(expected)]
 
 
-def scene(seed):
-    rng = np.random.default_rng(seed)
-    objects, predictions = [], []
-
-    def blob():
-        angles = np.sort(rng.uniform(0, 2 * np.pi, 9))
-        return rng.uniform(0, [WIDTH, HEIGHT]) + np.column_stack([np.cos(angles), np.sin(angles)]) * rng.uniform(5, 90)
-
-    def predicted(points, image, category):
-        mask = encoded([points.ravel().tolist()])
-        return {
-            "image_id": image,
-            "category_id": category,
-            "score": rng.integers(1, 20) / 20,
-            "segmentation": mask | {"counts": mask["counts"].decode()},
-        }
-
-    for image in range(1, 13):
-        for _ in range(rng.integers(0, 6)):
-            points, category = blob(), int(rng.integers(1, 3))
-            polygons = [points.ravel().tolist(), *([blob().ravel().tolist()] if rng.random() < 0.2 else [])]
-            mask, crowd = encoded(polygons), int(rng.random() < 0.15)
-            pixels = reference.decode(mask).T.ravel()
-            runs = {
-                "size": [HEIGHT, WIDTH],
-                "counts": np.diff(np.flatnonzero(np.diff(pixels, prepend=0)), prepend=0, append=pixels.size).tolist(),
-            }
-            objects.append(
-                thing(
-                    reference.toBbox(mask).tolist(),
-                    image,
-                    category,
-                    segmentation=runs if crowd else polygons,
-                    iscrowd=crowd,
-                    area=float(reference.area(mask)),
-                )
-            )
-            predictions += [
-                predicted(points + rng.normal(0, 2, points.shape), image, category) for _ in range(rng.integers(3))
-            ]
-        predictions += [predicted(blob(), image, int(rng.integers(1, 3))) for _ in range(3)]
-    truth = dataset(objects, range(1, 13))
-    for image in truth["images"]:
-        image |= {"width": WIDTH, "height": HEIGHT}
-    return truth, predictions
-
-
 @pytest.mark.parametrize("seed", range(12))
 def test_masks_agree_with_pycocotools(seed, monkeypatch):
     monkeypatch.setattr("hitmiss.readers.detection.coco_records.PIECE_BYTES", 2000)
-    truth, predictions = scene(seed)
+    truth, predictions = mask_scene(seed)
     if seed % 2:
         predictions = [one | {"bbox": reference.toBbox(one["segmentation"]).tolist()} for one in predictions]
     assert hm.detection(truth, predictions, geometry="mask").metrics == approx(
@@ -96,7 +45,7 @@ def test_masks_agree_with_pycocotools(seed, monkeypatch):
 
 
 def test_boolean_arrays_and_every_analysis(tmp_path):
-    truth, predictions = scene(0)
+    truth, predictions = mask_scene(0)
 
     def entry(image, records, **columns):
         own = [one for one in records if one["image_id"] == image]

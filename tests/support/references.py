@@ -138,6 +138,7 @@ def lvis_numbers(truth, predictions, tmp_path, monkeypatch, kind="bbox"):
     # The package predates NumPy 1.24, and imports OpenCV only to draw.
     monkeypatch.setattr(np, "float", float, raising=False)
     monkeypatch.setitem(sys.modules, "cv2", object())
+    monkeypatch.setattr("logging.Logger.warn", lambda *_: None, raising=False)
     from lvis import LVIS, LVISEval, LVISResults
 
     loaded = LVIS(str(save(tmp_path / "lvis.json", truth)))

@@ -98,10 +98,15 @@ def _suggestion(given: str, known: Sequence[str]) -> str:
     return f" Did you mean {quoted(close[0])}?" if close else ""
 
 
-def _key(result: Result, given: str, per_class: bool) -> str:
+def usual_key(given: str) -> str:
+    """`auc_macro` is `roc_auc_macro`, and `f2.0` is `f2`."""
     base, average = split_average(given)
     beta = fbeta_of(base)
-    usual = "_".join(filter(None, (fbeta_key(beta) if beta else _SYNONYMS.get(base, base), average)))
+    return "_".join(filter(None, (fbeta_key(beta) if beta else _SYNONYMS.get(base, base), average)))
+
+
+def _key(result: Result, given: str, per_class: bool) -> str:
+    usual, beta = usual_key(given), fbeta_of(split_average(given)[0])
     if not per_class and result._has_at_hand(usual):
         return usual
     known = keys_of(result, per_class)

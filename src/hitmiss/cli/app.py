@@ -13,6 +13,7 @@ from hitmiss.cli.classification import classification
 from hitmiss.cli.detection import detection
 from hitmiss.cli.explain import explain
 from hitmiss.core.errors import InputError, on_command_line
+from hitmiss.core.extras import MissingExtraError
 from hitmiss.core.findings import FindingWarning
 from hitmiss.present.terminal import print_error
 
@@ -55,11 +56,11 @@ def main(arguments: list[str] | None = None) -> None:
         # Findings are printed in full after the result.
         with warnings.catch_warnings(action="ignore", category=FindingWarning):
             app(arguments, prog_name="hitmiss")
-    except InputError as error:
+    except (InputError, MissingExtraError) as error:
         print_error(str(error))
         sys.exit(_BAD_INPUT)
     except MemoryError:
-        print_error("The input does not fit in memory.")
+        print_error("The input does not fit in memory. Evaluate tables in pieces with --scheduler local.")
         sys.exit(_BAD_INPUT)
     except OSError as error:
         # What could not be written would fail once more when Python flushes it at exit.

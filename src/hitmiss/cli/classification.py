@@ -29,6 +29,11 @@ _TASK_OPTIONS = {
 }
 
 
+_NEED_ALL_ROWS = (
+    "group truth_file classes prevalence max_fpr top_k one_vs_one intervals baseline by errors report".split()
+)
+
+
 def classification(
     tables: Annotated[
         list[str],
@@ -58,6 +63,8 @@ def classification(
     task: Annotated[Task | None, flag(INPUT, "By default this follows from the columns.")] = None,
     sheet: Annotated[str | None, flag(INPUT, "The sheet of a workbook.", "NAME")] = None,
     encoding: shared.Encoding = None,
+    scheduler: shared.Scheduler = None,
+    threads: shared.Threads = None,
     beta: shared.Beta = None,
     calibration: shared.Calibration = False,
     prevalence: Annotated[
@@ -94,7 +101,8 @@ def classification(
 
     Columns with obvious names, such as y_true and score, need no option.
     """
-    wishes = Wishes.among(locals())
+    arguments = dict(locals())
+    wishes = Wishes.among(arguments)
     from hitmiss.readers.classification import Loaded, Request, Source, load, load_baseline
     from hitmiss.readers.tables.formats import expand
 
@@ -104,6 +112,16 @@ def classification(
     )
     request = request._replace(by=by or (), uses_threshold=threshold is not None)
     inputs = wishes.inputs(*expand(tables), truth_file, baseline, classes)
+    if scheduler is not None:
+        from hitmiss.cluster.command import classify
+
+        if unusable := [name for name in _NEED_ALL_ROWS if arguments[name]] + ["threshold RULE"] * bool(wishes.rule):
+            raise InputError(
+                f"{option(unusable[0])} needs all rows in one process, and so does not go with --scheduler."
+            )
+        return show(
+            wishes, finish(wishes, classify(scheduler, request, wishes.fixed_threshold, beta), None, {}), inputs
+        )
     source = Source(request)
     given: dict[str, Any] = {
         "max_fpr": max_fpr,
@@ -130,7 +148,7 @@ def classification(
     loaded = load(request, source)
     other = None if baseline is None else evaluate(load_baseline(baseline, request, source, loaded))
     columns = {name: source.extra(name, "by") for name in by or ()}
-    show(wishes, finish(wishes, evaluate(loaded)._with(_ids=source.ids(request)), other, columns), inputs)
+    return show(wishes, finish(wishes, evaluate(loaded)._with(_ids=source.ids(request)), other, columns), inputs)
 
 
 def _class_names(given: str, encoding: str | None) -> list[str]:

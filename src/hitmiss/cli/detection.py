@@ -1,5 +1,7 @@
 """`hitmiss detection`"""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 from hitmiss.cli import options as shared
@@ -26,6 +28,8 @@ def detection(
     image_labels: shared.ImageLabels = None,
     hierarchy: shared.Hierarchy = None,
     encoding: shared.Encoding = None,
+    scheduler: shared.Scheduler = None,
+    threads: shared.Threads = None,
     protocol: Annotated[
         str,
         flag(METRICS, f"One of {', '.join(PROTOCOLS)}. Default: coco. Rules may follow: coco,crowds=remove.", "NAME"),
@@ -71,8 +75,12 @@ def detection(
         "threshold": wishes.fixed_threshold,
         "beta": beta,
     }
-    result = detectors.detection(truth, predictions, **options)
-    other = None if baseline is None else detectors.detection(truth, baseline, **options)
+    evaluate: Callable[..., Any] = partial(detectors.detection, truth, **options)
+    if scheduler is not None:
+        from hitmiss.cluster.command import detect
+
+        evaluate = partial(detect, scheduler, truth, given=options)
+    result, other = evaluate(predictions), None if baseline is None else evaluate(baseline)
     study = finish(wishes, result, other, {name: name for name in by or ()})
     if outcomes is not None:
         from hitmiss.present.export import save_table

@@ -79,6 +79,10 @@ GeometryChoice = Annotated[Geometry, flag(INPUT, "What is matched. Default: box.
 Sigmas = Annotated[str | None, flag(INPUT, "For keypoints other than COCO's 17: each one's spread.", "X,X...")]
 ImageLabels = Annotated[str | None, flag(INPUT, "Open Images' CSV of image-level labels.", "FILE")]
 Hierarchy = Annotated[str | None, flag(INPUT, "Open Images' JSON of the class hierarchy.", "FILE")]
+Scheduler = Annotated[
+    str | None, flag(INPUT, "Evaluate tables larger than memory on Dask: local, or a scheduler's address.", "ADDRESS")
+]
+Threads = Annotated[int | None, flag(INPUT, "Default: one for each CPU that the process may use.", "N")]
 Encoding = Annotated[str | None, flag(INPUT, "For text that is not UTF-8, such as cp949.", "NAME")]
 
 Beta = Annotated[

@@ -10,6 +10,7 @@ from hitmiss.analysis.study import Study
 from hitmiss.cli.options import numbers
 from hitmiss.core.errors import InputError
 from hitmiss.core.result import Result
+from hitmiss.core.threads import set_threads
 from hitmiss.core.wording import printable
 from hitmiss.present import terminal
 from hitmiss.present.output_files import check_not_input, write_file
@@ -44,6 +45,7 @@ class Wishes(NamedTuple):
             flag = "--per-class" if wishes.per_class else "--assurance"
             raise InputError(f"{flag} needs a rule to choose by, such as --threshold 'recall>=0.95'.")
         wishes.requirements()
+        set_threads(arguments["threads"])
         return wishes
 
     def inputs(self, *paths: str | None, writes: str | None = None) -> list[str]:

@@ -41,6 +41,10 @@ def as_column(values: ArrayLike, name: str) -> Column:
     return Column(values, name, headings=tuple(map(str, getattr(values, "columns", ()))))
 
 
+def is_dask(values: ArrayLike) -> bool:
+    return hasattr(values, "__dask_graph__")
+
+
 def to_numpy(values: ArrayLike, name: str) -> Array:
     """May share memory with `values`, so never write to it."""
     if type(values) is np.ndarray:
@@ -49,6 +53,11 @@ def to_numpy(values: ArrayLike, name: str) -> Array:
         tensor = values.detach().cpu()
         numpy_lacks_type = str(tensor.dtype).startswith(("torch.bfloat", "torch.float8"))
         return np.asarray((tensor.float() if numpy_lacks_type else tensor).numpy())
+    if is_dask(values) and hasattr(values, "divisions"):
+        raise InputError(
+            f"{name}: of Dask's collections, hitmiss takes the series of a binary evaluation, and tables of boxes. "
+            "Call compute() on it first."
+        )
     if hasattr(values, "toarray"):
         return np.asarray(values.toarray())
     if hasattr(values, "filled") and np.any(values.mask):
@@ -111,6 +120,8 @@ def type_name(values: ArrayLike, array: Array) -> str:
 
 
 def check_scores(column: Column, dimensions: int = 1) -> Scores:
+    if isinstance(column.values, Scores):
+        return column.values
     array = numeric(column, shaped(column, dimensions))
     # A NaN anywhere makes the minimum NaN, which is found without a temporary array.
     if array.dtype.kind == "f" and array.size and np.isnan(array.min()):
@@ -136,7 +147,7 @@ def _ranking_type(column: Column, array: Array) -> type[np.generic]:
     raise InputError(f"{column.name}: these {array.dtype} scores cannot be ranked exactly. Convert them to float64.")
 
 
-def check_weights(column: Column) -> Floats:
+def check_weights(column: Column, may_all_be_zero: bool = False) -> Floats:
     weights = np.array(numeric(column, shaped(column, 1)), np.float64)
     if weights.size and not (weights.min() >= 0 and weights.max() < np.inf):
         faulty = ~((weights >= 0) & (weights < np.inf))
@@ -144,7 +155,7 @@ def check_weights(column: Column) -> Floats:
             f"{first_cell(column, faulty)}: the weight is {weights[faulty][0]}. "
             "Every row needs a finite weight of 0 or more."
         )
-    if weights.size and not weights.any():
+    if weights.size and not (may_all_be_zero or weights.any()):
         raise InputError(f"{column.name}: every weight is 0, so there is nothing to evaluate.")
     return weights
 

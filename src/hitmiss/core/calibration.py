@@ -1,5 +1,6 @@
 """Whether scores can be taken at their word as probabilities."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -103,3 +104,16 @@ def calibrate(ranking: Ranking, bins: int = USUAL_BINS) -> Calibration:
     return Calibration(
         calibration_error(scores, hits, total), ratio(squares.sum(), total), ratio(losses.sum(), total), curve
     )
+
+
+def pooled_calibration(parts: Sequence[Calibration]) -> Calibration:
+    """That of all the parts' rows together."""
+    curves = [part.reliability for part in parts]
+    counts = np.sum([curve.rows for curve in curves], axis=0)
+    scores, hits = (np.nansum([curve.rows * curve[place] for curve in curves], axis=0) for place in (2, 3))
+    brier, log_loss = (
+        np.nansum([np.multiply([part.brier, part.log_loss], part.reliability.rows.sum()) for part in parts], axis=0)
+        / counts.sum()
+    )
+    curve = Reliability(curves[0].edges, counts, ratio(scores, counts), ratio(hits, counts))
+    return Calibration(calibration_error(scores, hits, counts.sum()), float(brier), float(log_loss), curve)

@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from hitmiss.core.wording import counted
+
 
 class FindingWarning(UserWarning):
     """Issued for each finding that puts the number itself in doubt."""
@@ -30,6 +32,22 @@ def doubt(code: str, message: str) -> Finding:
 
 def undefined(message: str) -> Finding:
     return Finding("undefined-metric", message)
+
+
+def repeats_found(count: int, differing: bool, noun: str) -> list[Finding]:
+    told = f"Left out: {counted(count, noun)} with an id that was seen before"
+    if differing:
+        return [
+            doubt(
+                "repeated-ids",
+                f"{told}, although the truth under that id differs. Ids must be unique across all batches and ranks.",
+            )
+        ]
+    return (
+        [Finding("repeated-ids", f"{told}, as a distributed sampler's padding causes. Each counts once.")]
+        if count
+        else []
+    )
 
 
 def issue_warnings(findings: Iterable[Finding]) -> None:

@@ -1,12 +1,16 @@
 """Spreads native calls, which release the GIL, over the CPUs that the process may use."""
 
+import math
 import os
 from collections.abc import Callable, Generator, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from hitmiss.core.errors import InputError
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -15,8 +19,31 @@ Outcome = TypeVar("Outcome")
 WORTH_SHARING = 50_000
 
 
+_chosen_count: int | None = None
+
+
+def set_threads(count: int | None) -> None:
+    """How many threads hitmiss uses; None for one on each CPU that the process may use. No result depends on it."""
+    global _chosen_count
+    if count is not None and not (isinstance(count, int | np.integer) and 1 <= count <= 1024):
+        raise InputError(f"The number of threads is a whole number from 1 to 1,024, not {count!r}.")
+    _chosen_count = count
+
+
+@cache
+def _container_quota() -> float:
+    """A container may see every CPU of its host, and be allowed the time of only a few."""
+    try:
+        with open("/sys/fs/cgroup/cpu.max") as file:
+            quota, period = map(int, file.read().split())
+        return math.ceil(quota / period)
+    except (OSError, ValueError):
+        return math.inf
+
+
 def thread_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return _chosen_count or int(min(cpus, _container_quota()))
 
 
 def in_order(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Generator[Outcome, None, None]:

@@ -8,7 +8,7 @@ import numpy as np
 from hitmiss.core.arrays import Array, ArrayLike, Floats, Mask, as_column, numeric, to_numpy
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.wording import counted, listing, quoted
-from hitmiss.detectors.shapes import Keypoints, Masks
+from hitmiss.detectors.shapes import Keypoints, Masks, Spent
 
 LAYOUTS = ("xyxy", "xywh", "cxcywh")
 
@@ -38,7 +38,7 @@ class Boxes(NamedTuple):
 
     values: Floats
     corners: bool
-    shapes: Masks | Keypoints | None = None  # what is matched in place of the boxes
+    shapes: Masks | Keypoints | Spent | None = None  # what is matched in place of the boxes
 
     def take(self, rows: Array) -> "Boxes":
         return Boxes(self.values[rows], self.corners, self.shapes and self.shapes.take(rows))
@@ -46,6 +46,8 @@ class Boxes(NamedTuple):
     def native(self) -> tuple[Any, ...]:
         """As `Shapes` in native/geometry.hpp."""
         shapes, nothing = self.shapes, np.empty(0)
+        if isinstance(shapes, Spent):
+            raise InputError("This needs the masks or keypoints, which a tally does not keep. Use detection() instead.")
         masks = (
             (shapes.text, shapes.spans, shapes.pixels)
             if isinstance(shapes, Masks)

@@ -14,7 +14,7 @@ from hitmiss.core.arrays import Array, Floats, Longs, Mask, Rows
 from hitmiss.core.keys import Key
 from hitmiss.core.sorting import Groups, group_rows
 from hitmiss.detectors.boxes import Boxes
-from hitmiss.detectors.shapes import Masks
+from hitmiss.detectors.shapes import Masks, Spent
 
 # Bits of `Objects.flags`; mirrored in native/coco_records.hpp. An object may be without labelled keypoints, or a
 # copy of another under a class higher in a hierarchy.
@@ -69,14 +69,18 @@ class Images(NamedTuple):
             [self.files[place] for place in places],
         )
 
-    def plus(self, more: "Images") -> "Images":
+    @staticmethod
+    def joined(parts: Sequence["Images"]) -> "Images":
         return Images(
-            [*self.ids, *more.ids],
-            [*self.names, *more.names],
-            np.vstack([self.sizes, more.sizes]),
-            [*self.fields, *more.fields],
-            [*self.files, *more.files],
+            [key for part in parts for key in part.ids],
+            [name for part in parts for name in part.names],
+            np.concatenate([part.sizes for part in parts]),
+            [fields for part in parts for fields in part.fields],
+            [file for part in parts for file in part.files],
         )
+
+    def plus(self, more: "Images") -> "Images":
+        return Images.joined([self, more])
 
     def title(self, place: int) -> Key:
         return self.names[place] or self.ids[place]
@@ -126,7 +130,13 @@ class Dataset:
     @property
     def geometry(self) -> str:
         shapes = self.objects.boxes.shapes
+        if isinstance(shapes, Spent):
+            return shapes.geometry
         return "box" if shapes is None else "mask" if isinstance(shapes, Masks) else "keypoints"
+
+    @property
+    def has_shapes(self) -> bool:
+        return not isinstance(self.objects.boxes.shapes, Spent)
 
     @property
     def is_federated(self) -> bool:

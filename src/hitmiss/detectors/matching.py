@@ -45,7 +45,7 @@ class Matches(NamedTuple):
         hit, excused = lanes.claims.T
         return np.stack([hit & every, ~(hit | excused) & every * (self.outside & 1 == 0)])
 
-    def take(self, objects: Array, predictions: Array) -> "Matches":
+    def take(self, objects: Array | slice, predictions: Array | slice) -> "Matches":
         """Without partners."""
         lanes = [Lanes(count, claims[predictions]) for count, claims in self.lanes]
         return Matches(
@@ -73,7 +73,7 @@ class Outcomes(NamedTuple):
     overlaps: Floats
     to_find: Mask  # beside the objects
 
-    def take(self, objects: Array, predictions: Array) -> "Outcomes":
+    def take(self, objects: Array, predictions: Array | slice) -> "Outcomes":
         places = np.full(len(self.to_find) + 1, -1, np.int32)
         places[objects] = np.arange(len(objects))
         hit, counted, within_cap = (marks[predictions] for marks in self[:3])
@@ -87,10 +87,11 @@ class Outcomes(NamedTuple):
         )
 
 
-def match(dataset: Dataset, protocol: Protocol, with_partners: bool = False) -> Matches:
+def match(dataset: Dataset, protocol: Protocol, with_partners: bool = False, ranges: Floats | None = None) -> Matches:
+    """`ranges` has bounds on area in place of the protocol's."""
     objects, predictions = dataset.objects, dataset.predictions
     by_size = protocol.size_ranges and dataset.in_pixels
-    ranges = np.array([_ANY_SIZE, *(SIZE_RANGES.values() if by_size else ())])
+    ranges = np.array([_ANY_SIZE, *(SIZE_RANGES.values() if by_size else ())]) if ranges is None else ranges
     roles, count = roles_of(objects, protocol), len(predictions.scores)
     in_range = (objects.areas >= ranges[:, :1]) & (objects.areas <= ranges[:, 1:])
     matches = Matches(

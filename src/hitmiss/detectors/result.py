@@ -187,7 +187,7 @@ class DetectionResult(Result):
 
     @property
     def _has_matrix(self) -> bool:
-        return self.threshold is not None
+        return self.threshold is not None and self._dataset.has_shapes
 
     def _matrix(self) -> ConfusionMatrix:
         assert self._decisions is not None
@@ -234,13 +234,13 @@ class DetectionResult(Result):
         return [*tables, class_section(occurring, columns, "ap")]
 
 
-def evaluate_dataset(dataset: Dataset, protocol: Protocol) -> DetectionResult:
+def evaluate_dataset(dataset: Dataset, protocol: Protocol, matches: Matches | None = None) -> DetectionResult:
     if protocol.inclusive_pixels and not dataset.pairs_in_pixels:
         raise InputError(
             f"The protocol {protocol.name} adds a pixel to each side of a box, but the boxes are fractions of images "
             f"whose sizes are not all known. Give {option('images')} or {option('image_size')}."
         )
-    matches = match(dataset, protocol)
+    matches = matches or match(dataset, protocol)
     positives = matches.positives(dataset.objects.label, len(dataset.classes))
     totals = accumulate(matches, dataset.ranked[0], positives, protocol, dataset.ranked[1])
     return DetectionResult(_dataset=dataset, _protocol=protocol, _matches=matches, _totals=totals)

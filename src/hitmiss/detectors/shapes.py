@@ -78,6 +78,16 @@ class Keypoints(NamedTuple):
         return Keypoints(self.points[rows], self.sigmas, self.areas[rows])
 
 
+class Spent(NamedTuple):
+    """What a tally keeps of masks or keypoints once they are matched."""
+
+    areas: Floats
+    geometry: str
+
+    def take(self, rows: Array | slice) -> "Spent":
+        return Spent(self.areas[rows], self.geometry)
+
+
 def _refuse(faulty: Mask, locate: Locate, fault: str) -> NoReturn:
     raise InputError(f"{locate(int(faulty.argmax()))}: {fault}. Mend or remove it.")
 

@@ -10,7 +10,7 @@ from hitmiss.classifiers.binary import BinaryResult, evaluate_binary
 from hitmiss.classifiers.multiclass import MulticlassResult, evaluate_multiclass
 from hitmiss.classifiers.multilabel import MultilabelResult, evaluate_multilabel
 from hitmiss.classifiers.rows import ClassifierResult
-from hitmiss.core.arrays import ArrayLike, as_column, check_lengths, check_scores, first_cell, numeric, shaped
+from hitmiss.core.arrays import ArrayLike, as_column, check_lengths, check_scores, first_cell, is_dask, numeric, shaped
 from hitmiss.core.confusion import check_beta
 from hitmiss.core.curves import INTERPOLATIONS, check_interpolation, check_max_fpr
 from hitmiss.core.errors import InputError
@@ -52,7 +52,16 @@ def binary(
     predicted positive when its score reaches `threshold`: 0.5 by default, for scores between 0 and 1.
     `groups` marks rows that belong together, such as one patient's, and `ids` name rows in lists of mistakes.
     `beta` adds an F score to the metrics, and `max_fpr` the partial ROC AUC.
+    Series of a Dask DataFrame are evaluated on Dask.
     """
+    if is_dask(truth) and hasattr(truth, "divisions"):
+        from hitmiss.cluster.binary import evaluate_series
+
+        if groups is not None or ids is not None or max_fpr is not None:
+            raise InputError("On Dask there are no groups, ids or partial AUC. Leave them out.")
+        return evaluate_series(
+            {"truth": truth, "score": scores, "predicted": predicted, "weight": weights}, positive, threshold, beta
+        )
     max_fpr = None if max_fpr is None else check_max_fpr(max_fpr)
     result = evaluate_binary(truth, scores, predicted, positive, weights, groups, threshold, beta, max_fpr)
     return _finished(result, binary_findings(result), ids)

@@ -4,14 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hitmiss.analysis.diagnosis import detector_findings
-from hitmiss.core.arrays import ArrayLike
-from hitmiss.core.confusion import check_beta
+from hitmiss.analysis.diagnosis import diagnosed, finished
+from hitmiss.core.arrays import ArrayLike, is_dask
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import doubt, issue_warnings
-from hitmiss.core.thresholds import check_class_thresholds
 from hitmiss.detectors.protocols import Protocol, choose_protocol
-from hitmiss.detectors.result import DetectionResult, evaluate_dataset, with_caveats
+from hitmiss.detectors.result import DetectionResult, evaluate_dataset
 from hitmiss.readers.detection.load import check_options, load
 from hitmiss.readers.detection.side import Options
 from hitmiss.readers.files import PathLike
@@ -57,37 +55,31 @@ def detection(
     """
     options = {name: value for name, value in locals().items() if name in Options._fields}
     rules = choose_protocol(protocol, geometry, {"iou": iou, "max_detections": max_detections})
-    result = with_caveats(_diagnosed(truth, predictions, rules, options))
-    unread = [
-        option(name)
-        for name, used in (("hierarchy", rules.hierarchy), ("image_labels", rules.verified != "all"))
-        if options[name] and not used
-    ]
-    result = result._with(
-        [
-            doubt(
-                "option-unused",
-                f"{' and '.join(unread)} cannot affect {rules.name}. Use {option('protocol', 'openimages')}.",
-            )
-        ]
-        if unread
-        else [],
-        threshold=None if threshold is None else check_class_thresholds(threshold, result._names),
-        _beta=None if beta is None else check_beta(beta),
-    )
-    issue_warnings(result._input_findings)
-    return result
+    if is_dask(truth) or is_dask(predictions):
+        from hitmiss.cluster.detection import evaluate
+
+        if not (is_dask(truth) and is_dask(predictions)):
+            raise InputError("Give both the truth and the predictions as Dask DataFrames, or neither.")
+        return finished(evaluate(truth, predictions, rules, check_options(options)), threshold, beta)
+    result = _read_and_evaluated(truth, predictions, rules, options)
+    needs = {"hierarchy": rules.hierarchy, "image_labels": rules.verified != "all"}
+    if unread := [option(name) for name, is_used in needs.items() if options[name] and not is_used]:
+        result = result._with(
+            [
+                doubt(
+                    "option-unused",
+                    f"{' and '.join(unread)} cannot affect {rules.name}. Use {option('protocol', 'openimages')}.",
+                )
+            ]
+        )
+    return finished(result, threshold, beta)
 
 
-def _diagnosed(truth: Any, predictions: Any, rules: Protocol, options: dict[str, Any]) -> DetectionResult:
+def _read_and_evaluated(truth: Any, predictions: Any, rules: Protocol, options: dict[str, Any]) -> DetectionResult:
     loaded = load(truth, predictions, check_options(options))
-    result = evaluate_dataset(loaded.dataset, rules)
     paths = (truth, predictions, *(options.get(name) for name in ("names", "image_labels", "hierarchy")))
-    return result._with(
-        (*detector_findings(loaded, result), *loaded.findings),
-        _input_settings=loaded.settings,
-        _paths=tuple(os.path.abspath(path) for path in paths if isinstance(path, str | os.PathLike)),
-    )
+    result = diagnosed(loaded, evaluate_dataset(loaded.dataset, rules))
+    return result._with(_paths=tuple(os.path.abspath(path) for path in paths if isinstance(path, str | os.PathLike)))
 
 
 def explain(
@@ -107,6 +99,6 @@ def explain(
     if (source is None) != (target is None):
         raise InputError("Name both protocols, the one to start from and the one to end at, or neither.")
     first, last = (choose_protocol(one or "coco", options.get("geometry", "box"), {}) for one in (source, target))
-    start = _diagnosed(truth, predictions, first, options)
+    start = _read_and_evaluated(truth, predictions, first, options)
     issue_warnings(start._input_findings)
     return side_by_side(start) if target is None else explain_difference(start, last)

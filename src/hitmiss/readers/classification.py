@@ -157,7 +157,7 @@ def load(request: Request, source: Source) -> Loaded:
         arguments["classes"] = request.classes
     # An array's single column has no heading to tell of.
     picked = {role: headings for role, headings in picked.items() if headings and headings != ["values"]}
-    said = [Finding("columns-picked", columns.told(picked))] if picked else []
+    said = [columns.picked_finding(picked)] if picked else []
     named = request._replace(
         truth=",".join(truth_headings), score=",".join(score) or None, predicted=",".join(predicted) or None, task=task
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Array
 from hitmiss.core.errors import InputError, option
+from hitmiss.core.findings import Finding
 from hitmiss.core.wording import folded, listing
 from hitmiss.readers.tables.table import Table, heading_key
 
@@ -153,8 +154,10 @@ def pick_for_classes(table: Table, free: list[str], classes: Sequence[str]) -> t
     return (choices[0] if choices else []), predicted
 
 
-def told(picked: dict[str, list[str]]) -> str:
+def picked_finding(picked: dict[str, list[str]]) -> Finding:
     roles = {"truth": "the truth", "score": "the scores", "predicted": "the predicted labels"}
     parts = [f"{listing(headings, 4)} as {roles[role]}" for role, headings in picked.items() if headings]
     first = next(role for role, headings in picked.items() if headings)
-    return f"Took {'; '.join(parts)}. Choose other columns with options such as {option(first)}."
+    return Finding(
+        "columns-picked", f"Took {'; '.join(parts)}. Choose other columns with options such as {option(first)}."
+    )

@@ -9,16 +9,17 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, Column, numeric, to_numpy, type_name
 from hitmiss.core.errors import InputError
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import repeats_found
 from hitmiss.core.keys import Key, canonical, check_keys
 from hitmiss.core.wording import counted, listing
 from hitmiss.detectors.boxes import XYXY, BoxFormat, box_rows
 from hitmiss.detectors.dataset import CROWD, DIFFICULT, Images
 from hitmiss.detectors.shapes import Outlines
 from hitmiss.readers.detection.array_shapes import read_keypoints, read_masks
-from hitmiss.readers.detection.side import Classes, Side
+from hitmiss.readers.detection.side import LVIS_LISTS, Classes, Side
 
 Entry = Mapping[str, Any]
+_SCALARS = (str, int, float)
 
 
 def as_entries(given: object, name: str) -> list[Entry]:
@@ -49,15 +50,15 @@ def image_ids(entries: Sequence[Entry], name: str) -> list[Key] | None:
     return ids
 
 
-def paired_ids(truth: Sequence[Entry], predictions: Sequence[Entry], first: int = 0) -> tuple[list[Key], list[Key]]:
-    """A side without ids is paired with the other by position. Without any, images are numbered from `first`."""
+def paired_ids(truth: Sequence[Entry], predictions: Sequence[Entry]) -> tuple[list[Key], list[Key]]:
+    """A side without ids is paired with the other by position. Without any, images are numbered from 0."""
     own, theirs = image_ids(truth, "truth"), image_ids(predictions, "predictions")
     if (own is None or theirs is None) and len(truth) != len(predictions) and predictions:
         raise InputError(
             f"The lengths differ: truth has {counted(len(truth), 'image')} and predictions has {len(predictions):,}. "
             "Give an entry for every image, even one without boxes, or an image_id on both sides."
         )
-    own = own or theirs or list(range(first, first + len(truth)))
+    own = own or theirs or list(range(len(truth)))
     return own, theirs or own[: len(predictions)]
 
 
@@ -141,16 +142,8 @@ def read_arrays(
         flags=flags,
         outlines=None if geometry == "box" else Outlines.joined(outlines),
         has_image_ids=True,
-        findings=tuple(repeated_images(len(ids) - len(firsts))),
+        findings=tuple(repeats_found(len(ids) - len(firsts), False, "image")),
     )
-
-
-def repeated_images(count: int) -> list[Finding]:
-    message = (
-        f"{counted(count, 'entry', 'entries')} repeated an earlier image_id, as a distributed sampler's padding does. "
-        "Each image counts once."
-    )
-    return [Finding("repeated-ids", message)] if count else []
 
 
 def _field(entry: Entry, key: str, name: str, place: int) -> Any:
@@ -167,4 +160,5 @@ def _size(entry: Entry) -> tuple[float, float]:
 
 
 def _fields(entry: Entry) -> dict[str, object]:
-    return {key: value for key, value in entry.items() if isinstance(value, str | int | float)}
+    fields = {key: value for key, value in entry.items() if isinstance(value, _SCALARS)}
+    return fields | {key: to_numpy(entry[key], key).tolist() for key in LVIS_LISTS if key in entry}

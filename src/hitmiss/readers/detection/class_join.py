@@ -78,7 +78,7 @@ def _truth_classes(truth: Side, options: Options) -> tuple[Classes, Rows, list[F
     return classes, np.array([places[key] for key in keys], np.int32), findings
 
 
-def join_classes(truth: Side, predictions: Side, options: Options) -> ClassJoin:
+def join_classes(truth: Side, predictions: Side, options: Options, is_whole: bool = True) -> ClassJoin:
     theirs, truth_places, findings = _truth_classes(truth, options)
     own = _shifted(predictions, options.class_offset or 0)
     if own.names is None and own.ids and not set(own.ids) <= set(theirs.ids or ()) and isinstance(own.ids[0], str):
@@ -97,12 +97,8 @@ def join_classes(truth: Side, predictions: Side, options: Options) -> ClassJoin:
     else:
         # Names such as "3" are numbers too.
         places = _by_name([str(key) for key in own.keys], names, findings)
-    if (
-        len(predictions.label)
-        and len(truth.label)
-        and max(places) < 0
-        and (own.ids is None or theirs.ids is None or (own.names and options.names is None and theirs.names))
-    ):
+    is_disjoint = is_whole and len(predictions.label) and len(truth.label) and max(places) < 0
+    if is_disjoint and (own.ids is None or theirs.ids is None or (own.names and theirs.names and not options.names)):
         _refuse_disjoint(truth, predictions, theirs, own)
     truth_count, taken = len(names), set(names)
     for code in natural_order(own.ids or own.keys):

@@ -183,23 +183,12 @@ def _side(name: str, noun: str, records: Records, document: dict[str, Any], pred
         areas=areas,
         flags=None if predictions else records.flags[kept],
         outlines=records.outlines and (records.outlines if isinstance(kept, slice) else records.outlines.take(kept)),
-        verified=None if predictions else _class_lists(name, images, "neg_category_ids"),
-        not_exhaustive=None if predictions else _class_lists(name, images, "not_exhaustive_category_ids"),
         frequencies=[str(entry.get("frequency", "")) for entry in entries["categories"].values()],
         has_image_ids=True,
         lists_images=listed["images"] is not None,
         may_count_from_one=predictions and listed["categories"] is None,
         findings=tuple(findings),
     )
-
-
-def _class_lists(name: str, images: Images, key: str) -> dict[int, list[Key]] | None:
-    """LVIS' lists of classes, for the place of each image that has one."""
-    given = {place: fields[key] or [] for place, fields in enumerate(images.fields) if key in fields}
-    lists = {place: list(map(canonical, ids)) for place, ids in given.items() if isinstance(ids, list)}
-    if faulty := given.keys() - lists.keys():
-        raise InputError(f"{name}, image {quoted(images.ids[min(faulty)])}: {key} must be a list of category ids.")
-    return lists or None
 
 
 def _unlisted(name: str, key: str, used: Keyed, stray: Mask) -> Finding:

@@ -7,14 +7,14 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, Floats, Longs, Mask, Rows
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.keys import Key
+from hitmiss.core.keys import Key, canonical
 from hitmiss.core.wording import counted, quoted
 from hitmiss.detectors.boxes import Boxes, check_finite, check_sides, to_boxes
 from hitmiss.detectors.dataset import Dataset, ImageLabels, Images, Objects, Predictions, pair_keys
 from hitmiss.readers.detection.class_join import ClassJoin
 from hitmiss.readers.detection.image_join import ImageJoin
 from hitmiss.readers.detection.image_sizes import completed_sizes
-from hitmiss.readers.detection.side import Side
+from hitmiss.readers.detection.side import LVIS_LISTS, Side
 
 
 def check_numbers(side: Side) -> None:
@@ -124,11 +124,23 @@ def assemble(truth: Side, predictions: Side, placement: Placement, classes: Clas
     )
 
 
+def _class_lists(name: str, images: Images, key: str) -> dict[int, list[Key]] | None:
+    """LVIS' lists of classes, for the place of each image that has one."""
+    if not any(key in fields for fields in images.fields[:100]):
+        return None
+    given = {place: fields[key] or [] for place, fields in enumerate(images.fields) if key in fields}
+    lists = {place: list(map(canonical, ids)) for place, ids in given.items() if isinstance(ids, list)}
+    if faulty := given.keys() - lists.keys():
+        raise InputError(f"{name}, image {quoted(images.ids[min(faulty)])}: {key} must be a list of category ids.")
+    return lists or None
+
+
 def _image_labels(truth: Side, placement: Placement, classes: ClassJoin) -> ImageLabels | None:
-    if truth.verified is None and truth.not_exhaustive is None:
+    negative, not_exhaustive = (_class_lists(truth.name, truth.images, key) for key in LVIS_LISTS)
+    if not (truth.verified or negative or not_exhaustive):
         return None
     places: dict[Key, int] = dict(zip(truth.classes.ids or (), classes.truth_places.tolist(), strict=False))
-    if truth.verified_by_name:
+    if truth.verified:
         places = {name: place for place, name in enumerate(classes.names)}
 
     def keys(lists: Mapping[int, Collection[Key]] | None) -> Longs:
@@ -136,4 +148,4 @@ def _image_labels(truth: Side, placement: Placement, classes: ClassJoin) -> Imag
         image, label = np.array(pairs, np.int64).reshape(-1, 2).T
         return pair_keys(placement.truth_places[image], label)
 
-    return ImageLabels(keys(truth.verified), keys(truth.not_exhaustive), not truth.verified_by_name)
+    return ImageLabels(keys(truth.verified or negative), keys(not_exhaustive), not truth.verified)

@@ -116,8 +116,8 @@ def load(truth: Any, predictions: Any, options: Options) -> Loaded:
     return join(truths, formats.read_predictions(predictions, truths[0], options), options)
 
 
-def join(truths: list[Side], readings: list[Side], options: Options) -> Loaded:
-    """Each list has a side for every way in which its file can be read."""
+def join(truths: list[Side], readings: list[Side], options: Options, is_whole: bool = True) -> Loaded:
+    """Each list has a side for every way in which its file can be read. A part of the input may share no class."""
     if options.images is not None:
         truths = [with_folder(side, options.images) for side in truths]
     if options.hierarchy or options.image_labels:
@@ -130,14 +130,14 @@ def join(truths: list[Side], readings: list[Side], options: Options) -> Loaded:
         check_numbers(side)
     images = join_images(truths[0], readings[0], options)
     placement = Placement(truths[0], readings[0], images, options.image_size)
-    if options.geometry != "box":
+    if options.geometry != "box" and truths[0].shapes is None:
         both = with_geometry(
             truths[0], readings[0], placement, images.prediction_places.take(readings[0].image), options
         )
         truths, readings = [both[0]], [both[1]]
     truth, predictions, box_findings = settle_boxes(truths, readings, placement)
     predictions, class_findings = settle_numbering(truth, predictions, placement, options)
-    classes = join_classes(truth, predictions, options)
+    classes = join_classes(truth, predictions, options, is_whole)
     findings = (
         *truth.findings,
         *predictions.findings,

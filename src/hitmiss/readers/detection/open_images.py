@@ -109,7 +109,7 @@ def _with_labels(truth: Side, path: str, ancestors: dict[str, set[str]], encodin
         name = str(labels.values[name_code])
         verified[places[code]].update((name,), (ancestors if is_present else descendants).get(name, ()))
     images = truth.images.plus(Images.of([ids.values[code] for code in new]))
-    return replace(truth, images=images, verified=dict(verified), verified_by_name=True)
+    return replace(truth, images=images, verified=dict(verified))
 
 
 def with_open_images_files(truth: Side, options: Options) -> Side:

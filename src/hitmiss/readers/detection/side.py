@@ -12,7 +12,10 @@ from hitmiss.core.findings import Finding
 from hitmiss.core.keys import Key, Keyed, key_objects
 from hitmiss.detectors.boxes import XYXY, BoxFormat
 from hitmiss.detectors.dataset import Images
-from hitmiss.detectors.shapes import Keypoints, Masks, Outlines
+from hitmiss.detectors.shapes import Keypoints, Masks, Outlines, Spent
+
+# Fields of an image: the classes known to be absent, and those that are not all annotated.
+LVIS_LISTS = ("neg_category_ids", "not_exhaustive_category_ids")
 
 
 class Options(NamedTuple):
@@ -67,11 +70,9 @@ class Side:
     # Masks or keypoints as they were read, and then checked.
     outlines: Outlines | None = None
     polygons_are_fractions: bool = False
-    shapes: Masks | Keypoints | None = None
-    # For the place of an image, the ids or names of the classes that it was checked for, and not fully annotated with.
+    shapes: Masks | Keypoints | Spent | None = None
+    # For the place of an image, the names of the classes that image-level labels verify.
     verified: Mapping[int, Collection[Key]] | None = None
-    not_exhaustive: Mapping[int, Collection[Key]] | None = None
-    verified_by_name: bool = False
     frequencies: Sequence[str] = ()  # beside the classes
     # The images have ids of their own, and are not merely known by their file's stem.
     has_image_ids: bool = False

@@ -17,6 +17,7 @@ from hitmiss.core.keys import is_numeral
 from hitmiss.core.wording import listing, printable
 from hitmiss.readers import files
 from hitmiss.readers.tables.delimited import read_delimited
+from hitmiss.readers.tables.memory import check_fits
 from hitmiss.readers.tables.table import Cells, Part, Table, heading_key
 
 _PARQUET, _NUMPY, _ZIP, _OLD_EXCEL = b"PAR1", b"\x93NUMPY", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -45,8 +46,24 @@ def expand(paths: Sequence[str]) -> list[str]:
     return found
 
 
+def parquet_size(path: str) -> tuple[int, int] | None:
+    """The rows and columns that a Parquet file's footer states; None for any other file."""
+    if not os.path.isfile(path):
+        return None
+    with files.reading(path), open(path, "rb") as file:
+        if file.read(len(_PARQUET)) != _PARQUET:
+            return None
+    try:
+        scan = pl.scan_parquet(path, glob=False)
+        return scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+
+
 def read_table(paths: Sequence[str], options: TableOptions) -> Table:
-    parts = [read_part(files.read_bytes(path), path, options) for path in expand(paths)]
+    paths = expand(paths)
+    check_fits(paths, list(map(parquet_size, paths)))
+    parts = [read_part(files.read_bytes(path), path, options) for path in paths]
     return Table([parts[0], *(_under_same_headings(part, parts[0]) for part in parts[1:])])
 
 

@@ -1,0 +1,219 @@
+"""Some images' truth and predictions, matched on their own and combined later."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate as running_total
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hitmiss.analysis.diagnosis import diagnosed
+from hitmiss.core.arrays import Array, Mask
+from hitmiss.core.errors import InputError
+from hitmiss.core.findings import repeats_found
+from hitmiss.core.keys import Key, Keyed, merged
+from hitmiss.core.wording import quoted
+from hitmiss.detectors.dataset import Images
+from hitmiss.detectors.eligibility import cap_in_use, roles_of
+from hitmiss.detectors.matching import Lanes, Matches, Outcomes, match, match_at_one_iou
+from hitmiss.detectors.protocols import Protocol
+from hitmiss.detectors.result import DetectionResult, evaluate_dataset
+from hitmiss.detectors.shapes import Spent
+from hitmiss.readers.detection.load import join
+from hitmiss.readers.detection.side import Classes, Options, Side
+
+
+class Matched(NamedTuple):
+    """A batch's `Matches` in little memory: most predictions claim nothing, and ranks are small."""
+
+    claimants: Array
+    lanes: list[Lanes]
+    outside: Array
+    ranks: Array
+    to_find: Mask
+    usual: Outcomes | None  # for masks and keypoints, which are not kept and so cannot be matched again
+
+    def unpacked(self) -> Matches:
+        lanes = [Lanes(count, np.zeros((len(self.ranks), 2), np.uint64)) for count, _ in self.lanes]
+        for whole, sparse in zip(lanes, self.lanes, strict=True):
+            whole.claims[self.claimants] = sparse.claims
+        return Matches(
+            lanes, self.outside, self.ranks.astype(np.int32), self.to_find, np.empty(0, np.int32), np.empty(0)
+        )
+
+
+class ImageBatch(NamedTuple):
+    """Both sides have the same `images`. Unless `has_ids`, their ids are only their places."""
+
+    truth: Side
+    predictions: Side
+    has_ids: bool
+    repeats: int = 0
+    repeats_differ: bool = False
+    matched: Matched | None = None
+
+
+def _place(name: str, ids: Sequence[Key], image: Array, row: int) -> str:
+    return f"{name}, image {quoted(ids[image[row]])}, box {np.count_nonzero(image[:row] == image[row])}"
+
+
+def on_images(side: Side, images: Images, image: Array, **changes: Any) -> Side:
+    """Also makes the side fit for pickling."""
+    return replace(
+        side, images=images, image=image, locate=partial(_place, side.name, images.ids, image), findings=(), **changes
+    )
+
+
+def _narrow(values: Array) -> Array:
+    """In the smallest type that loses nothing."""
+    if values.dtype.kind != "f":
+        return values.astype(np.min_scalar_type(values.max(initial=0)))
+    with np.errstate(over="ignore"):
+        single = values.astype(np.float32)
+    return single if np.array_equal(single, values) else values
+
+
+def matched(batch: ImageBatch, protocol: Protocol, options: Options) -> ImageBatch:
+    loaded = join([batch.truth], [batch.predictions], options, is_whole=False)
+    matches, is_box = match(loaded.dataset, protocol), options.geometry == "box"
+    claimants = np.flatnonzero(np.any([(claims[:, 0] | claims[:, 1]) > 0 for _, claims in matches.lanes], axis=0))
+    usual = None if is_box else match_at_one_iou(loaded.dataset, protocol, protocol.usual_iou)
+    lanes = [Lanes(count, claims[claimants]) for count, claims in matches.lanes]
+    truth, predictions = (
+        on_images(
+            side,
+            side.images,
+            _narrow(side.image),
+            label=_narrow(side.label),
+            coordinates=_narrow(side.coordinates),
+            scores=None if side.scores is None else _narrow(side.scores),
+            shapes=side.shapes and Spent(side.shapes.areas, options.geometry),
+        )
+        for side in (loaded.truth, loaded.predictions)
+    )
+    return batch._replace(
+        truth=truth,
+        predictions=predictions,
+        matched=Matched(_narrow(claimants), lanes, matches.outside, _narrow(matches.ranks), matches.to_find, usual),
+    )
+
+
+def _joined(sides: Sequence[Side], images: Images, places: Array) -> tuple[Side, Mask | slice]:
+    """One side of all, and which of their rows it keeps. `places` is -1 for an image that is dropped."""
+    starts = running_total((len(side.images.ids) for side in sides), initial=0)
+    image = np.concatenate([places[start:].take(side.image) for side, start in zip(sides, starts, strict=False)])
+    kept: Mask | slice = image >= 0 if places.min() < 0 else slice(None)
+    offsets = running_total((len(side.classes.keys) for side in sides), initial=0)
+    codes = np.concatenate([side.label + np.int32(offset) for side, offset in zip(sides, offsets, strict=False)])
+    label = merged(Keyed(codes.astype(np.int32, copy=False), [key for side in sides for key in side.classes.keys]))
+    label = label if isinstance(kept, slice) else label.take(kept)
+
+    def column(name: str, absent: float, kind: type = np.float64) -> Array | None:
+        parts = [getattr(side, name) for side in sides]
+        if all(part is None for part in parts):
+            return None
+        filled: list[Array] = [
+            np.full(len(side.label), absent, kind) if part is None else part
+            for side, part in zip(sides, parts, strict=True)
+        ]
+        return np.asarray(np.concatenate(filled, dtype=kind)[kept])
+
+    types, first = {side.score_type for side in sides if len(side.label)}, sides[0]
+    columns = {
+        "coordinates": column("coordinates", 0),
+        "scores": column("scores", 0),
+        "areas": column("areas", np.nan),
+        "flags": column("flags", 0, np.uint8),
+    }
+    shapes = first.shapes and first.shapes._replace(
+        areas=np.concatenate([side.shapes.areas for side in sides if side.shapes])[kept]
+    )
+    score_type = types.pop() if len(types) == 1 else "float32" if types and "float64" not in types else "float64"
+    return on_images(
+        first,
+        images,
+        image[kept],
+        classes=Classes.of(label.values),
+        label=label.codes,
+        shapes=shapes,
+        score_type=score_type,
+        **columns,
+    ), kept
+
+
+def combined(batches: Sequence[ImageBatch]) -> tuple[ImageBatch, Mask | slice, Mask | slice]:
+    """With the rows of the objects and of the predictions that are kept. Of an image that came twice, the first is."""
+    if len({batch.has_ids for batch in batches}) > 1:
+        raise InputError("Some batches have an image_id and some have none. Give one for every image, or for none.")
+    images = Images.joined([batch.truth.images for batch in batches])
+    images = images if batches[0].has_ids else images._replace(ids=range(len(images.ids)))
+    firsts: dict[Key, int] = {}
+    origins = np.array([firsts.setdefault(key, place) for place, key in enumerate(images.ids)])
+    is_first = origins == np.arange(len(origins))
+    places, differ = np.where(is_first, np.cumsum(is_first) - 1, -1).astype(np.int32), False
+    if not is_first.all():
+        images = images.take(list(firsts.values()))
+        sums = np.concatenate(
+            [
+                np.bincount(
+                    batch.truth.image,
+                    batch.truth.coordinates.sum(axis=1, dtype=np.float64),
+                    len(batch.truth.images.ids),
+                )
+                for batch in batches
+            ]
+        )
+        differ = not np.allclose(sums, sums[origins], equal_nan=True)
+    truth, objects = _joined([batch.truth for batch in batches], images, places)
+    predictions, rows = _joined([batch.predictions for batch in batches], images, places)
+    repeats = sum(batch.repeats for batch in batches) + len(origins) - len(firsts)
+    return (
+        ImageBatch(
+            truth, predictions, batches[0].has_ids, repeats, differ or any(batch.repeats_differ for batch in batches)
+        ),
+        objects,
+        rows,
+    )
+
+
+def combined_matches(
+    parts: Sequence[Matched], objects: Mask | slice, predictions: Mask | slice
+) -> tuple[Matches, Outcomes | None] | None:
+    """None if only some batches knew their images' sizes, and so have other size ranges."""
+    if len({len(part.to_find) for part in parts}) > 1:
+        return None
+    each = [part.unpacked() for part in parts]
+    lanes = [
+        Lanes(own[0].threshold_count, np.concatenate([one.claims for one in own]))
+        for own in zip(*(one.lanes for one in each), strict=True)
+    ]
+    outside, ranks, to_find = (
+        np.concatenate([getattr(one, name) for one in each], axis=-1) for name in ("outside", "ranks", "to_find")
+    )
+    matches = each[0]._replace(lanes=lanes, outside=outside, ranks=ranks, to_find=to_find).take(objects, predictions)
+    if not (usual := [part.usual for part in parts if part.usual]):
+        return matches, None
+    starts = running_total((len(one.to_find) for one in usual), initial=0)
+    usual = [
+        one._replace(partners=np.where(one.partners < 0, one.partners, one.partners + start))
+        for one, start in zip(usual, starts, strict=False)
+    ]
+    outcomes = Outcomes(*map(np.concatenate, zip(*usual, strict=True)))
+    return matches, outcomes.take(np.arange(len(outcomes.to_find))[objects], predictions)
+
+
+def result_of(batches: Sequence[ImageBatch], protocol: Protocol, options: Options) -> DetectionResult:
+    """All `batches` must be matched."""
+    whole, objects, predictions = combined(batches)
+    loaded = join([whole.truth], [whole.predictions], options)
+    dataset, matches, usual = loaded.dataset, None, None
+    known = combined_matches([batch.matched for batch in batches if batch.matched], objects, predictions)
+    if known and (len(known[0].to_find) > 1) == (protocol.size_ranges and dataset.in_pixels):
+        cap = cap_in_use(dataset.objects, roles_of(dataset.objects, protocol), protocol)
+        matches, usual = known[0]._replace(cap=cap), known[1]
+    result = diagnosed(loaded, evaluate_dataset(dataset, protocol, matches))
+    return result._with(
+        repeats_found(whole.repeats, whole.repeats_differ, "image"),
+        _outcomes_by_iou={protocol.usual_iou: usual} if usual else {},
+    )

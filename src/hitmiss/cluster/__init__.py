@@ -1,0 +1,1 @@
+"""Evaluation on Dask, for more rows than one process can hold."""

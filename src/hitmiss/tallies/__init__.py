@@ -1,0 +1,1 @@
+"""Evaluation in batches, for training loops."""

@@ -1,0 +1,116 @@
+"""The tally of a detector."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from hitmiss.analysis.diagnosis import finished
+from hitmiss.analysis.image_batches import ImageBatch, combined, matched, on_images, result_of
+from hitmiss.core.arrays import ArrayLike
+from hitmiss.core.errors import InputError
+from hitmiss.core.wording import listing, quoted
+from hitmiss.detectors.boxes import check_sides
+from hitmiss.detectors.protocols import Protocol, choose_protocol
+from hitmiss.detectors.result import DetectionResult
+from hitmiss.readers.detection import arrays
+from hitmiss.readers.detection.join import check_numbers
+from hitmiss.readers.detection.load import check_options
+from hitmiss.readers.detection.side import Options
+from hitmiss.readers.files import PathLike
+from hitmiss.tallies.tally import Tally
+
+# Small batches of boxes wait until they hold this many, since a matching has a fixed cost of about 10,000 boxes.
+_WORTH_MATCHING = 60_000
+
+
+class DetectionTally(Tally[ImageBatch]):
+    """Collects batches for `detection`, whose settings it takes, and matches them as they arrive.
+
+    It keeps boxes, but no masks or keypoints. Their results therefore lack what needs another look at the shapes:
+    the confusion matrix, error analysis, the report, and counts at other IoUs than the usual one.
+    """
+
+    def __init__(
+        self,
+        *,
+        protocol: str | Protocol = "coco",
+        iou: float | Sequence[float] | None = None,
+        max_detections: int | None = None,
+        threshold: ArrayLike = None,
+        beta: float | None = None,
+        geometry: str = "box",
+        sigmas: ArrayLike = None,
+        boxes: str | None = None,
+        truth_boxes: str | None = None,
+        names: PathLike | Sequence[str] | Mapping[int, str] | None = None,
+        image_size: str | tuple[int, int] | None = None,
+        class_offset: int | None = None,
+    ) -> None:
+        given = {name: value for name, value in locals().items() if name in Options._fields}
+        self._options = check_options(given | {"boxes": boxes or "xyxy", "truth_boxes": truth_boxes or boxes or "xyxy"})
+        self._protocol = choose_protocol(protocol, geometry, {"iou": iou, "max_detections": max_detections})
+        super().__init__({"protocol": self._protocol, "threshold": threshold, "beta": beta, **self._options._asdict()})
+        self._waiting = 0
+
+    def update(self, *, truth: Sequence[Mapping[str, Any]], predictions: Sequence[Mapping[str, Any]]) -> None:
+        """Adds a batch with a dict for each image, or raises and adds nothing.
+
+        With an `image_id` in each dict, an image that comes twice counts once, and the order of batches cannot
+        affect tied scores.
+        """
+        own, theirs = arrays.as_entries(truth, "truth"), arrays.as_entries(predictions, "predictions")
+        ids, predicted_ids = arrays.paired_ids(own, theirs)
+        if not own:
+            return
+        options = self._options
+        objects = arrays.read_arrays(own, ids, False, options.truth_boxes, options.geometry)
+        found = arrays.read_arrays(theirs, predicted_ids, True, options.boxes, options.geometry)
+        for side, flag in ((objects, "truth_boxes"), (found, "boxes")):
+            check_numbers(side)
+            check_sides(side.coordinates, side.box_format.layout, side.locate, flag)
+        images, image = objects.images, found.image
+        if found.images.ids != images.ids:
+            places = {key: place for place, key in enumerate(images.ids)}
+            if unknown := [key for key in found.images.ids if key not in places]:
+                raise InputError(
+                    f"predictions: image_id {quoted(unknown[0])} is not in this batch's truth, whose ids are "
+                    f"{listing(images.ids)}."
+                )
+            image = np.array([places[key] for key in found.images.ids], np.int32)[image]
+        has_ids = any(entries[0].get("image_id") is not None for entries in (own, theirs) if entries)
+        batch = ImageBatch(
+            on_images(objects, images, objects.image),
+            on_images(found, images, image),
+            has_ids,
+            len(ids) - len(images.ids),
+        )
+        if self._batches and has_ids != self._batches[0].has_ids:
+            combined([self._batches[0], batch])
+        if options.geometry != "box":
+            self._batches.append(matched(batch, self._protocol, options))
+            return
+        self._batches.append(batch)
+        self._waiting += len(image) + len(objects.image)
+        if self._waiting >= _WORTH_MATCHING:
+            self._match_waiting()
+
+    def _match_waiting(self) -> None:
+        """Keeps the order of the batches, which decides ties among images without ids."""
+        batches: list[ImageBatch] = []
+        for is_done, run in groupby(self._batches, lambda batch: batch.matched is not None):
+            own = list(run)
+            batches += own if is_done else [matched(combined(own)[0], self._protocol, self._options)]
+        self._batches, self._waiting = batches, 0
+
+    def compute(self) -> DetectionResult:
+        self._require_data()
+        self._match_waiting()
+        return finished(
+            result_of(self._batches, self._protocol, self._options), self._settings["threshold"], self._settings["beta"]
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._match_waiting()
+        return vars(self)

@@ -1,0 +1,136 @@
+import os
+import signal
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from distributed import Client, LocalCluster, SchedulerPlugin
+from pytest import approx
+from support import writers
+from support.scenes import awkward
+
+import hitmiss as hm
+
+pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as connected:
+        yield connected
+
+
+@pytest.fixture(autouse=True)
+def small_tasks(monkeypatch):
+    monkeypatch.setattr("hitmiss.cluster.partitions.ROWS_PER_TASK", 4000)
+
+
+def rows(size=30_000, digits=12, skill=1.0):
+    rng = np.random.default_rng(0)
+    truth = rng.random(size) < 0.2
+    scores = (1 / (1 + np.exp(-rng.normal(size=size) - skill * truth))).round(digits)
+    return pd.DataFrame(
+        {"label": np.where(truth, "yes", "no"), "score": scores, "weight": rng.integers(0, 9, size) / 4}
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "weighted"),
+    [
+        (rows(), False),
+        (rows(digits=1), False),
+        (rows(skill=0).astype({"score": "float32"}), True),
+        (rows().sort_values("score"), False),
+    ],
+)
+def test_a_dataframe_gives_the_numbers_in_memory(client, table, weighted):
+    def evaluate(frame):
+        return hm.binary(
+            frame["label"], frame["score"], weights=frame["weight"] if weighted else None, positive="yes", threshold=0.7
+        )
+
+    spread, whole = evaluate(dd.from_pandas(table, npartitions=7, sort=False)), evaluate(table)
+    assert spread.metrics == approx(whole.metrics, abs=1e-12)
+    assert (spread.signature, spread.to_dict()["confusion"]) == (whole.signature, whole.to_dict()["confusion"])
+    assert spread.pr.precision == approx(whole.at(spread.thresholds).precision)
+    for needs_rows in (lambda: spread.at(0.123456789), lambda: hm.interval(spread)):
+        with pytest.raises(hm.InputError, match="from Dask"):
+            needs_rows()
+
+
+def test_a_worker_dies_in_the_middle(client, command, tmp_path):
+    table = rows(100_000)
+    for number, part in enumerate(np.array_split(np.arange(len(table)), 3)):
+        table.iloc[part].to_parquet(tmp_path / f"{number}.parquet")
+    pids = client.run(os.getpid)
+
+    class Assassin(SchedulerPlugin):
+        """Ends a worker once it has sent some of its scores on."""
+
+        def __init__(self):
+            self.seen = 0
+
+        def transition(self, key, start, finish, *_, worker=None, **more):
+            if finish == "memory" and "shuffle" in str(key) and worker in pids:
+                self.seen += 1
+                if self.seen == 5:
+                    os.kill(pids[worker], signal.SIGKILL)
+
+    client.cluster.scheduler.add_plugin(Assassin())
+    arguments = ["classification", tmp_path / "*.parquet", "--positive", "yes", "--json"]
+    spread = command(*arguments, "--scheduler", client.scheduler.address).json
+    client.wait_for_workers(2)
+    assert set(client.run(os.getpid).values()) != set(pids.values())
+    assert spread["metrics"] == approx(command(*arguments).json["metrics"], abs=1e-12)
+
+
+def test_tables_of_boxes(client, command, tmp_path):
+    truth, predictions = awkward(0, images=60)
+    for name, records in (("truth", None), ("found", predictions)):
+        (tmp_path / name).mkdir()
+        for number, part in enumerate(writers.frame(truth, records, "xyxy", ["x1", "y1", "x2", "y2"]).iter_slices(70)):
+            part.write_parquet(tmp_path / name / f"{number}.parquet")
+    arguments = [
+        "detection",
+        tmp_path / "truth/*.parquet",
+        tmp_path / "found/*.parquet",
+        "--threshold",
+        "0.4",
+        "--json",
+    ]
+    assert "--unknown-images" in command(*arguments, "--scheduler", client.scheduler.address).err
+    for unknown in ("background", "ignore"):
+        spread, whole = (
+            command(*arguments, "--unknown-images", unknown, *more).json
+            for more in (["--scheduler", client.scheduler.address], [])
+        )
+        assert (spread["metrics"], spread["confusion"]) == (whole["metrics"], whole["confusion"])
+    frames = [dd.read_parquet(tmp_path / name) for name in ("truth", "found")]
+    assert hm.detection(*frames, unknown_images="ignore").map == whole["metrics"]["map"]
+
+
+def test_a_local_cluster_listens_on_loopback_only():
+    import psutil
+
+    from hitmiss.cluster.connection import connected
+
+    with connected("local"):
+        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        assert {
+            one.laddr.ip for process in processes for one in process.net_connections() if one.status == "LISTEN"
+        } == {"127.0.0.1"}
+
+
+def test_bad_rows_are_named(client, classify):
+    run = classify("label,score\n1,0.5\n0,\n", "--scheduler", client.scheduler.address)
+    assert (run.status, "line 3" in run.err) == (2, True)
+
+
+def test_too_large_an_input_names_the_option(command, tmp_path, monkeypatch):
+    pl.select(label=pl.repeat(1, 5_000_000), score=0.5).write_parquet(tmp_path / "large.parquet")
+    monkeypatch.setattr("hitmiss.readers.tables.memory.available_bytes", lambda: 1e8)
+    run = command("classification", tmp_path / "large.parquet")
+    assert (run.status, "--scheduler local" in run.err) == (2, True)

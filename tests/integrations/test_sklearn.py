@@ -1,0 +1,54 @@
+import pytest
+from pytest import approx
+from sklearn.datasets import make_classification, make_multilabel_classification
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import fbeta_score, make_scorer, recall_score
+from sklearn.model_selection import GridSearchCV, cross_validate
+
+import hitmiss as hm
+from hitmiss.integrations.sklearn import scorer
+
+BINARY = make_classification(200, flip_y=0.2, random_state=0)
+THREE = make_classification(200, n_classes=3, n_informative=4, random_state=0)
+LABELS = make_multilabel_classification(200, random_state=0)
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "ours", "theirs"),
+    [
+        (LogisticRegression(), BINARY, scorer("f3"), make_scorer(fbeta_score, beta=3)),
+        (LogisticRegression(), BINARY, scorer("log_loss"), "neg_log_loss"),
+        (
+            LogisticRegression(),
+            BINARY,
+            scorer("recall", positive=0, threshold=0.5),
+            make_scorer(recall_score, pos_label=0),
+        ),
+        (RidgeClassifier(), (BINARY[0], ["ab"[label] for label in BINARY[1]]), scorer("roc_auc"), "roc_auc"),
+        (RidgeClassifier(), BINARY, scorer("f1_macro"), "f1_macro"),
+        (LogisticRegression(), THREE, scorer("roc_auc_ovo"), "roc_auc_ovo"),
+        (LogisticRegression(), THREE, scorer("top2_accuracy"), "top_k_accuracy"),
+        (LogisticRegression(), THREE, scorer("recall[2]"), make_scorer(recall_score, labels=[2], average="macro")),
+        (RandomForestClassifier(9, random_state=0), LABELS, scorer("average_precision_macro"), "average_precision"),
+    ],
+)
+def test_scorers_agree_with_scikit_learns(model, data, ours, theirs):
+    scores = cross_validate(model, *data, scoring={"ours": ours, "theirs": theirs}, error_score="raise")
+    assert scores["test_ours"] == approx(scores["test_theirs"], abs=1e-12)
+
+
+def test_a_grid_search():
+    searches = [
+        GridSearchCV(LogisticRegression(), {"C": [1e-3, 0.1, 10]}, scoring=scoring).fit(*BINARY)
+        for scoring in (scorer("brier"), "neg_brier_score")
+    ]
+    assert (searches[0].best_params_, searches[0].best_score_) == (
+        searches[1].best_params_,
+        approx(searches[1].best_score_),
+    )
+
+
+def test_a_misspelt_metric_fails_before_any_fitting():
+    with pytest.raises(hm.InputError, match="no metric"):
+        scorer("recal")
