@@ -33,30 +33,36 @@ class Accumulator {
     Accumulator(const RankedOutcomes& ranked, Span<const int64_t> positives, Span<const int32_t> caps,
                 const Totals& out)
         : ranked_(ranked), positives_(positives), caps_(caps), out_(out) {
-        require(
-            !caps.empty() && ranked.ranges <= 8 && ranked.thresholds <= 64 && ranked.thresholds * ranked.ranges <= 64,
-            "bad number of lanes");
+        require(!caps.empty() && ranked.ranges > 0 && ranked.ranges <= 8 && ranked.thresholds <= 64 &&
+                    ranked.thresholds * ranked.ranges <= 64,
+                "bad number of lanes");
     }
 
-    void add_class(size_t label) {
-        find_claimants(label);
-        const size_t thresholds = ranked_.thresholds;
-        for (size_t range = 0; range < ranked_.ranges; ++range) {
-            const double positives = static_cast<double>(positives_[label * ranked_.ranges + range]);
-            for (size_t threshold = 0; threshold < thresholds; ++threshold) {
-                const size_t lane = range * thresholds + threshold, cell = label * ranked_.ranges * thresholds + lane;
-                list_hits(range, lane);
-                out_.areas[cell] = area(positives);
-                for (size_t cap = 0; cap < caps_.size; ++cap)
-                    out_.found[cell * caps_.size + cap] =
-                        std::count_if(hit_ranks_.data(), hit_ranks_.data() + hit_count_,
-                                      [limit = caps_[cap]](int32_t rank) { return rank < limit; });
-                if (range > 0 || ranked_.tied.empty()) continue;
-                for (const bool hits_first : {false, true}) {
-                    if (any_tie_) list_hits_with_ties_moved(lane, hits_first);
-                    out_.tie_bounds[(2 * label + hits_first) * thresholds + threshold] =
-                        any_tie_ ? area(positives) : out_.areas[cell];
-                }
+    // A part is one size range of one class, so that threads can share even a single class.
+    void add_part(size_t part) {
+        const size_t label = part / ranked_.ranges, range = part % ranked_.ranges, thresholds = ranked_.thresholds;
+        if (label != label_found_) find_claimants(label_found_ = label);
+        // Most claimants mean nothing to a given size range.
+        relevant_.clear();
+        for (const Claimant& claimant : claimants_)
+            if ((claimant.hit | claimant.missed) & lanes_of(1u << range))
+                relevant_.push_back({claimant.hit, claimant.missed, claimant.misses_before[range], claimant.rank});
+        const double positives = static_cast<double>(positives_[part]);
+        for (size_t threshold = 0; threshold < thresholds; ++threshold) {
+            const size_t lane = range * thresholds + threshold, cell = part * thresholds + threshold;
+            list_hits(range, lane);
+            out_.areas[cell] = area(positives);
+            for (size_t cap = 0; cap < caps_.size; ++cap) {
+                int32_t found = 0;
+                for (size_t hit = 0, limit = caps_[cap]; hit < hit_count_; ++hit)
+                    found += hit_ranks_[hit] < static_cast<int32_t>(limit);
+                out_.found[cell * caps_.size + cap] = found;
+            }
+            if (range > 0 || ranked_.tied.empty()) continue;
+            for (const bool hits_first : {false, true}) {
+                if (any_tie_) list_hits_with_ties_moved(lane, hits_first);
+                out_.tie_bounds[(2 * label + hits_first) * thresholds + threshold] =
+                    any_tie_ ? area(positives) : out_.areas[cell];
             }
         }
     }
@@ -66,6 +72,10 @@ class Accumulator {
         uint64_t hit, missed;                  // lanes
         std::array<int32_t, 8> misses_before;  // plain misses, by size range
         int32_t rank;
+    };
+    struct Relevant {
+        uint64_t hit, missed;
+        int32_t misses_before, rank;
     };
     // Claimants up to `end` that share a score, and the plain misses before and through that score.
     struct Tie {
@@ -92,6 +102,12 @@ class Accumulator {
         };
         for (size_t i = 0; i < rows.size; ++i) {
             if (!ranked_.tied.empty() && !ranked_.tied[offset + i]) close_tie();
+            // Rows are in the order of the images, so each of these reads would otherwise wait for memory.
+            if (const size_t ahead = i + 16 < rows.size ? rows.data[i + 16] : 0;
+                ahead < ranked_.ranks.size && 2 * ahead < ranked_.claims.size) {
+                prefetch(ranked_.claims.data + 2 * ahead);
+                prefetch(ranked_.ranks.data + ahead);
+            }
             const size_t row = rows.data[i];
             const int32_t rank = ranked_.ranks[row];
             if (rank >= cap) continue;
@@ -118,8 +134,8 @@ class Accumulator {
     void list_hits(size_t range, size_t lane) {
         size_t count = 0;
         int32_t missed = 0;
-        for (const Claimant& claimant : claimants_) {
-            hit_misses_[count] = claimant.misses_before[range] + missed;
+        for (const Relevant& claimant : relevant_) {
+            hit_misses_[count] = claimant.misses_before + missed;
             hit_ranks_[count] = claimant.rank;
             count += claimant.hit >> lane & 1;
             missed += claimant.missed >> lane & 1;
@@ -158,6 +174,8 @@ class Accumulator {
     const Span<const int32_t> caps_;
     const Totals& out_;
     std::vector<Claimant> claimants_;
+    size_t label_found_ = std::numeric_limits<size_t>::max();
+    std::vector<Relevant> relevant_;
     std::vector<Tie> ties_;
     bool any_tie_ = false;
     std::vector<int32_t> hit_misses_, hit_ranks_;

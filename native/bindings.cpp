@@ -62,6 +62,11 @@ auto released(Work work) {
     return work();
 }
 
+template <class Value>
+nb::object number_values(Span<const Value> values, Span<int32_t> codes) {
+    return to_numpy(released([&] { return factorize(values, codes); }));
+}
+
 template <class Score>
 void bind_ranking(nb::module_& module) {
     module.def("split_scores", split_scores<Score>, Released());
@@ -92,7 +97,7 @@ void accumulate(GroupArgument by_class, Span<const uint8_t> tied, Span<const uin
     const Totals out{areas, found, tie_bounds};
     with_rule(interpolation, [&](auto rule) {
         Accumulator<rule.value> accumulator(ranked, positives, caps, out);
-        for (size_t label = first; label < last; ++label) accumulator.add_class(label);
+        for (size_t part = first; part < last; ++part) accumulator.add_part(part);
     });
 }
 
@@ -134,9 +139,8 @@ NB_MODULE(_native, module) {
     module.def("resampled_sums", resampled_sums, Released());
     module.def("resampled_areas", resampled_areas, Released());
     module.attr("RESAMPLES_AT_ONCE") = resamples_at_once;
-    module.def("factorize", [](Span<const int64_t> values, Span<int32_t> codes) {
-        return to_numpy(released([&] { return factorize(values, codes); }));
-    });
+    module.def("factorize", number_values<int64_t>);
+    module.def("factorize", number_values<int32_t>);
     module.def("group_rows", group_rows, Released());
     module.def("rank_groups", rank_groups, Released());
     module.def("match", match, Released());

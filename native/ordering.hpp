@@ -13,7 +13,8 @@
 namespace hitmiss {
 
 // Numbers the distinct values in order of first appearance, and returns them.
-inline std::vector<int64_t> factorize(Span<const int64_t> values, Span<int32_t> codes) {
+template <class Value>
+std::vector<int64_t> factorize(Span<const Value> values, Span<int32_t> codes) {
     require(codes.size == values.size, "lengths differ");
     std::vector<int64_t> distinct;
     int bits = 10;

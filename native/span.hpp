@@ -29,6 +29,12 @@ inline void require(bool holds, const char* what) {
     if (!holds) refuse(what);
 }
 
+inline void prefetch([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+    __builtin_prefetch(address);
+#endif
+}
+
 // Indexing is checked, so that no array from Python can crash the process. A loop that has
 // checked its bounds once goes through `data`.
 template <class T>

@@ -19,7 +19,7 @@ class Keyed(NamedTuple):
 
     def recoded(self, new_codes: Sequence[int] | Array) -> Rows:
         """Each row's entry in `new_codes`, which lies beside `values`."""
-        return np.asarray(new_codes, np.int32).take(self.codes)
+        return renumbered(self.codes, np.asarray(new_codes, np.int32))
 
     def first_row(self, code: int) -> int:
         return int((self.codes == code).argmax())
@@ -34,6 +34,16 @@ class Keyed(NamedTuple):
         """Values that no longer occur are dropped."""
         kept = key_integers(self.codes[rows])
         return Keyed(kept.codes, [self.values[int(code)] for code in kept.values])
+
+
+def renumbered(codes: Array, places: Rows) -> Rows:
+    """May be `codes` itself, so never write to it."""
+    if len(codes) < 10_000:
+        return places.take(codes)
+    if codes.dtype == np.int32 and np.array_equal(places, np.arange(len(places))):
+        return codes
+    # Indexing converts the codes a few at a time, where take() would first copy them all to 64 bits.
+    return places[codes]
 
 
 def canonical(value: object) -> Key:
@@ -57,6 +67,8 @@ def is_numeral(text: str) -> bool:
 
 def natural_order(keys: Sequence[Key]) -> list[int]:
     """Positions that sort the keys: as numbers if every one is a number, otherwise as text."""
+    if str not in set(map(type, keys)):
+        return sorted(range(len(keys)), key=keys.__getitem__)
     if all(not isinstance(key, str) or is_numeral(key) for key in keys):
         numbers = [int(key) if isinstance(key, str) else key for key in keys]
         return sorted(range(len(keys)), key=numbers.__getitem__)
@@ -65,7 +77,12 @@ def natural_order(keys: Sequence[Key]) -> list[int]:
 
 def key_integers(values: Array) -> Keyed:
     codes = np.empty(len(values), np.int32)
-    return Keyed(codes, _native.factorize(np.require(values, np.int64, ["C", "A"]), codes).tolist())
+    return Keyed(
+        codes,
+        _native.factorize(
+            np.require(values, np.int32 if values.dtype == np.int32 else np.int64, ["C", "A"]), codes
+        ).tolist(),
+    )
 
 
 def key_objects(items: Sequence[object]) -> Keyed:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Generator, Sequence
+from contextvars import copy_context
 from functools import cache
 from itertools import pairwise
 from typing import TypeVar
@@ -54,8 +55,9 @@ def in_order(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Generato
         return
     from concurrent.futures import ThreadPoolExecutor
 
+    context = copy_context()
     with ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(work, items)
+        yield from pool.map(lambda item: context.copy().run(work, item), items)
 
 
 def each(work: Callable[[Item], Outcome], items: Sequence[Item], rows: int) -> list[Outcome]:

@@ -87,7 +87,8 @@ def inside_out(coordinates: Floats, layout: str) -> Mask:
 
 
 def check_finite(coordinates: Floats, locate: Callable[[int], str]) -> None:
-    if not np.isfinite(coordinates).all():
+    # The extremes show any NaN or infinity without a temporary array.
+    if coordinates.size and not (np.isfinite(coordinates.min()) and np.isfinite(coordinates.max())):
         faulty = np.asarray(~np.isfinite(coordinates).all(axis=1))
         _refuse(coordinates, faulty, locate, "has a coordinate that is missing, NaN or infinite", "")
 

@@ -57,10 +57,13 @@ class Images(NamedTuple):
         files: Sequence[str | None] | None = None,
     ) -> "Images":
         known = np.full((len(ids), 2), np.nan) if sizes is None else np.array(sizes, np.float64).reshape(-1, 2)
-        known[~((known > 0) & (known < np.inf)).all(axis=1)] = np.nan
+        if sizes is not None:
+            known[~((known > 0) & (known < np.inf)).all(axis=1)] = np.nan
         return Images(ids, names or [None] * len(ids), known, fields or [{}] * len(ids), files or [None] * len(ids))
 
     def take(self, places: list[int]) -> "Images":
+        if places == list(range(len(self.ids))):
+            return self
         return Images(
             [self.ids[place] for place in places],
             [self.names[place] for place in places],

@@ -1,5 +1,6 @@
 """Per-image arrays, in the dicts that torchvision, torchmetrics and Hugging Face detectors use."""
 
+import sys
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
@@ -19,11 +20,25 @@ from hitmiss.readers.detection.array_shapes import read_keypoints, read_masks
 from hitmiss.readers.detection.side import LVIS_LISTS, Classes, Side
 
 Entry = Mapping[str, Any]
+_ARRAY_KEYS = {
+    "image_id",
+    "boxes",
+    "labels",
+    "class_labels",
+    "scores",
+    "iscrowd",
+    "difficult",
+    "area",
+    "masks",
+    "keypoints",
+}
 _SCALARS = (str, int, float)
 
 
 def as_entries(given: object, name: str) -> list[Entry]:
     """From a list with a dict for each image, or a mapping from image id to such a dict."""
+    if isinstance(given, list | tuple) and set(map(type, given)) <= {dict}:
+        return list(given)
     pairs = given.items() if isinstance(given, Mapping) else enumerate(given) if isinstance(given, Sequence) else None
     if pairs is None or (isinstance(given, Mapping) and "boxes" in given):
         raise InputError(
@@ -38,9 +53,11 @@ def as_entries(given: object, name: str) -> list[Entry]:
 
 
 def image_ids(entries: Sequence[Entry], name: str) -> list[Key] | None:
-    given = [entry.get("image_id") for entry in entries]
+    given: list[Any] = [entry.get("image_id") for entry in entries]
     if all(one is None for one in given):
         return None
+    if set(map(type, given)) == {int}:
+        return given
     ids = []
     for place, one in enumerate(given):
         value = one if isinstance(one, int | str) else to_numpy(one, name).reshape(-1).tolist()
@@ -71,17 +88,20 @@ def read_arrays(
         firsts.setdefault(key, place)
     places = list(firsts.values())
     kept = [entries[place] for place in places]
+    present: set[str] = set().union(*kept)
     outlines = []
     if geometry != "box":
         key, read = ("masks", read_masks) if geometry == "mask" else ("keypoints", read_keypoints)
         outlines = [read(_field(entries[place], key, name, place), f"{name}[{place}], {key}") for place in places]
-    boxes = [
-        np.full((len(outlines[number].rows), 4), np.nan)
-        if outlines and "boxes" not in entries[place]
-        else box_rows(_field(entries[place], "boxes", name, place), f"{name}[{place}], boxes")
-        for number, place in enumerate(places)
-    ]
-    sizes = [len(rows) for rows in boxes]
+    if (whole := _stacked(kept, "boxes", (4,))) is None:
+        boxes = [
+            np.full((len(outlines[number].rows), 4), np.nan)
+            if outlines and "boxes" not in entries[place]
+            else box_rows(_field(entries[place], "boxes", name, place), f"{name}[{place}], boxes")
+            for number, place in enumerate(places)
+        ]
+        whole = np.concatenate(boxes) if boxes else np.empty((0, 4)), [len(rows) for rows in boxes]
+    coordinates, sizes = whole
     for place, size, own in zip(places, sizes, outlines, strict=False):
         if len(own.rows) != size:
             raise InputError(
@@ -94,8 +114,10 @@ def read_arrays(
         return f"{name}[{places[image]}], box {row - starts[image]}"
 
     def column(*keys: str, absent: float | None = None) -> Array | None:
-        if absent is not None and not any(key in entry for entry in kept for key in keys):
+        if absent is not None and present.isdisjoint(keys):
             return None
+        if (stacked := _stacked(kept, keys[0], ())) and stacked[1] == sizes:
+            return stacked[0]
         parts = []
         for place, entry, size in zip(places, kept, sizes, strict=True):
             key = next((key for key in keys if key in entry), keys[0])
@@ -128,13 +150,11 @@ def read_arrays(
     return Side(
         name=name,
         locate=locate,
-        images=Images.of(
-            list(firsts), [entry.get("file_name") for entry in kept], list(map(_size, kept)), list(map(_fields, kept))
-        ),
+        images=Images.of(list(firsts)) if present <= _ARRAY_KEYS else _described(list(firsts), kept),
         image=np.repeat(np.arange(len(kept), dtype=np.int32), sizes),
         classes=Classes.of(label.values),
         label=label.codes.astype(np.int32, copy=False),
-        coordinates=np.concatenate(boxes) if boxes else np.empty((0, 4)),
+        coordinates=np.require(coordinates, np.float64, "C"),
         box_format=given or XYXY,
         scores=None if scores is None else scores.astype(np.float64, copy=False),
         score_type="float64" if scores is None or scored is None else type_name(scored, scores),
@@ -143,6 +163,27 @@ def read_arrays(
         outlines=None if geometry == "box" else Outlines.joined(outlines),
         has_image_ids=True,
         findings=tuple(repeats_found(len(ids) - len(firsts), False, "image")),
+    )
+
+
+def _stacked(entries: Sequence[Entry], key: str, shape: tuple[int, ...]) -> tuple[Array, list[int]] | None:
+    """All images' numbers in one step, with each one's count, if they are arrays or tensors of one type and `shape`.
+
+    That spares the checks of each image and, for tensors on a GPU, a transfer for each.
+    """
+    parts: list[Any] = [entry.get(key) for entry in entries]
+    try:
+        if len({(type(part), part.dtype) for part in parts}) != 1:
+            return None
+        whole = to_numpy((sys.modules["torch"].cat if hasattr(parts[0], "detach") else np.concatenate)(parts), key)
+        return (whole, list(map(len, parts))) if whole.shape[1:] == shape and whole.dtype.kind in "biuf" else None
+    except (AttributeError, KeyError, TypeError, ValueError, RuntimeError):
+        return None
+
+
+def _described(ids: Sequence[Key], entries: Sequence[Entry]) -> Images:
+    return Images.of(
+        ids, [entry.get("file_name") for entry in entries], list(map(_size, entries)), list(map(_fields, entries))
     )
 
 

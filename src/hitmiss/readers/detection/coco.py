@@ -23,6 +23,7 @@ from hitmiss.readers.detection.side import Classes, Side, number_in
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*([\[{])")
 _ANNOTATIONS = re.compile(rb'"annotations"\s*:\s*\[')
 _HEAD_BYTES = 4096
+_NO_FIELDS: dict[str, Any] = {}
 
 
 def read_coco_file(path: str, predictions: bool, encoding: str | None, geometry: str) -> Side:
@@ -101,7 +102,13 @@ def _entries(document: dict[str, Any], key: str, name: str) -> dict[Key, dict[st
         return None
     if not isinstance(entries, list):
         raise InputError(f"{name}: {key} must be a list of objects, each with an id.")
-    by_id: dict[Key, dict[str, Any]] = {}
+    # The loop below takes several times as long, and is needed only for unusual ids.
+    by_id: dict[Key, dict[str, Any]] = {
+        one["id"]: one for one in entries if type(one) is dict and type(one.get("id")) is int
+    }
+    if len(by_id) == len(entries):
+        return by_id
+    by_id = {}
     for number, entry in enumerate(entries, 1):
         given = entry.get("id") if isinstance(entry, dict) else None
         if not isinstance(given, int | float | str) or given != given:
@@ -119,11 +126,11 @@ def _entries(document: dict[str, Any], key: str, name: str) -> dict[Key, dict[st
 def _images(entries: dict[Key, dict[str, Any]]) -> Images:
     fields = list(entries.values())
     names = [name if isinstance(name := one.get("file_name") or one.get("coco_url"), str) else None for one in fields]
-    given = [(one.get("width"), one.get("height")) for one in fields]
+    given = [[one.get(side) for one in fields] for side in ("width", "height")]
     try:
-        sizes: Floats = np.array(given, np.float64).reshape(len(given), 2)
+        sizes: Floats = np.array(given, np.float64).reshape(2, len(fields)).T.copy()
     except (TypeError, ValueError, OverflowError):
-        sizes = np.array([(number_in(width), number_in(height)) for width, height in given])
+        sizes = np.column_stack([list(map(number_in, side)) for side in given])
     return Images.of(list(entries), names, sizes, fields)
 
 
@@ -149,10 +156,12 @@ def _side(name: str, noun: str, records: Records, document: dict[str, Any], pred
     entries = {key: listed[key] or {} for key in used}
     for key, keyed in used.items():
         if predictions or listed[key] is None:
-            entries[key] = entries[key] | {value: {} for value in keyed.values if value not in entries[key]}
+            entries[key] = entries[key] | dict.fromkeys(
+                (value for value in keyed.values if value not in entries[key]), _NO_FIELDS
+            )
     image, label = (_places(used[key], list(entries[key])) for key in used)
     images = _images(entries["images"]) if listed["images"] else Images.of(list(entries["images"]))
-    if predictions and not listed["images"] and len(records.names) and records.names.min() > NO_ID:
+    if predictions and not listed["images"] and len(records.names):
         # Ultralytics gives each record its file's name, and an id that is only that name's stem.
         by_name = records.keyed(records.names)
         ids = [used["images"].values[code] for code in used["images"].codes[by_name.first_rows()]]
@@ -201,7 +210,11 @@ def _unlisted(name: str, key: str, used: Keyed, stray: Mask) -> Finding:
 
 
 def _id_findings(name: str, records: Records) -> Iterator[Finding]:
-    keyed = records.keyed(records.names[records.names > NO_ID])
+    ids = records.names[records.names > NO_ID]
+    # Ids that rise from 1, as nearly all do, need no closer look.
+    if (np.diff(ids, prepend=0) > 0).all() and ids.min(initial=1) > 0:
+        return
+    keyed = records.keyed(ids)
     faults = [f"{len(keyed.codes) - len(keyed.values):,} repeated"] if len(keyed.values) < len(keyed.codes) else []
     faults += ["an id 0"] if 0 in keyed.values else []
     if faults:

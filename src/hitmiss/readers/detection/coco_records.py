@@ -69,7 +69,7 @@ class FileText:
 class Records(NamedTuple):
     images: Longs
     classes: Longs
-    names: Longs  # an object's `id`, or a prediction's `file_name`
+    names: Longs  # an object's `id`, or a prediction's `file_name`; empty unless every prediction has one
     boxes: Floats
     values: Floats  # an object's `area`, or a prediction's `score`
     flags: Array
@@ -80,7 +80,7 @@ class Records(NamedTuple):
     def keyed(self, ids: Longs) -> Keyed:
         """An absent id becomes the empty text."""
         codes, stored = key_integers(ids)
-        if not stored or min(map(int, stored)) > _LOWEST_NUMBER:
+        if ids.dtype == np.int32 or ids.min(initial=0) > _LOWEST_NUMBER:
             return Keyed(codes, stored)
         texts = ["", *self.texts]
         return merged(
@@ -123,8 +123,16 @@ def _read_pieces(text: Text, cuts: Sequence[int], wanted: Wanted, noun: str) -> 
     outlines: list[Outlines] = []
     # Pages that are never written to cost no memory.
     room = (len(text) - cuts[0]) // _SHORTEST_RECORD + 1
-    columns: list[Array] = [*(np.empty(room, np.int64) for _ in range(3)), np.empty((room, 4)), np.empty(room)]
-    columns.append(np.empty(room, np.uint8))
+    # Ids mostly fit 32 bits. Predictions mostly have no file names, and never flags; those columns then stay untouched.
+    columns: list[Array] = [
+        np.empty(room, np.int32),
+        np.empty(room, np.int32),
+        np.empty(room, np.int64),
+        np.empty((room, 4)),
+        np.empty(room),
+        np.zeros(room, np.uint8),
+    ]
+    has_names = True
     texts: list[str] = []
     count, spans = 0, list(pairwise(cuts))
     pieces = threads.in_order(
@@ -138,8 +146,17 @@ def _read_pieces(text: Text, cuts: Sequence[int], wanted: Wanted, noun: str) -> 
             _refuse_record(f"{name}, {noun} {count + size + 1:,}", problem, field, text)
         for ids in read[:3] if own_texts else ():
             ids[(ids > NO_ID) & (ids <= _LOWEST_NUMBER)] += len(texts)
-        for column, values in zip(columns, read, strict=True):
-            column[count : count + size] = values.reshape(size, *column.shape[1:])
+        has_names &= not predictions or read[2].min(initial=0) > NO_ID
+        for place, values in enumerate(read):
+            if (
+                place < 2
+                and columns[place].dtype == np.int32
+                and not -(2**31) <= values.min(initial=0) <= values.max(initial=0) < 2**31
+            ):
+                narrow, columns[place] = columns[place], np.empty(room, np.int64)
+                columns[place][:count] = narrow[:count]
+            if (has_names or place != 2) and (not predictions or place != 5):
+                columns[place][count : count + size] = values.reshape(size, *columns[place].shape[1:])
         texts += own_texts
         outlines.append(Outlines(*shapes))
         count += size
@@ -148,7 +165,7 @@ def _read_pieces(text: Text, cuts: Sequence[int], wanted: Wanted, noun: str) -> 
             return Records(
                 images,
                 classes,
-                names,
+                names if has_names else names[:0],
                 boxes,
                 values,
                 flags,

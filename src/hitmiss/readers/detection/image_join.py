@@ -88,15 +88,17 @@ def _best_places(truth: Side, predictions: Side, used: Rows) -> Rows:
 
 
 def join_images(truth: Side, predictions: Side, options: Options) -> ImageJoin:
-    counts = np.bincount(predictions.image, minlength=len(predictions.images.ids))
-    used = np.flatnonzero(counts).astype(np.int32)
+    is_used = np.zeros(len(predictions.images.ids), bool)
+    is_used[predictions.image] = True
+    used = np.flatnonzero(is_used).astype(np.int32)
     places, images, findings = _best_places(truth, predictions, used), truth.images, []
     _refuse_unclear(truth, predictions, places, used)
     if len(unknown := used[places[used] < 0]):
         if options.unknown_images == "error" or (len(unknown) == len(used) > 1 and options.unknown_images == "ignore"):
             raise _unknown_images(truth, predictions, unknown, len(used))
         left = (
-            f"{counted(int(counts[unknown].sum()), 'prediction')} on {counted(len(unknown), 'image')} not in "
+            f"{counted(int(np.count_nonzero(places[predictions.image] < 0)), 'prediction')} on "
+            f"{counted(len(unknown), 'image')} not in "
             f"{truth.name}"
         )
         if options.unknown_images == "background":

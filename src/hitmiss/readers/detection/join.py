@@ -7,7 +7,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, Floats, Longs, Mask, Rows
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.keys import Key, canonical
+from hitmiss.core.keys import Key, canonical, renumbered
 from hitmiss.core.wording import counted, quoted
 from hitmiss.detectors.boxes import Boxes, check_finite, check_sides, to_boxes
 from hitmiss.detectors.dataset import Dataset, ImageLabels, Images, Objects, Predictions, pair_keys
@@ -34,19 +34,24 @@ class Placement:
     def __init__(self, truth: Side, predictions: Side, join: ImageJoin, size: tuple[float, float] | None) -> None:
         self.images, self.truth_places, self._size = join.images, join.truth_places, size
         self.object_image: Rows = join.truth_places.take(truth.image)
-        self.prediction_image: Rows = join.prediction_places.take(predictions.image)
+        self.prediction_image: Rows = renumbered(predictions.image, join.prediction_places)
         self.kept: Mask | slice = slice(None)
         if len(join.prediction_places) and join.prediction_places.min() < 0:
             self.kept = self.prediction_image >= 0
             self.prediction_image = self.prediction_image[self.kept]
 
+    def _marked(self, images: Rows) -> Mask:
+        marks = np.zeros(len(self.images.ids), bool)
+        marks[images] = True
+        return marks
+
     @cached_property
     def has_objects(self) -> Mask:
-        return np.bincount(self.object_image, minlength=len(self.images.ids)) > 0
+        return self._marked(self.object_image)
 
     @cached_property
     def has_predictions(self) -> Mask:
-        return np.bincount(self.prediction_image, minlength=len(self.images.ids)) > 0
+        return self._marked(self.prediction_image)
 
     @cached_property
     def sized_images(self) -> Images:
@@ -96,7 +101,7 @@ def assemble(truth: Side, predictions: Side, placement: Placement, classes: Clas
     assert predictions.scores is not None
     found = Predictions(
         placement.prediction_image,
-        classes.prediction_places.take(predictions.label[kept]),
+        renumbered(predictions.label[kept], classes.prediction_places),
         boxes_of(predictions, predictions.coordinates[kept], placement.prediction_image, images.sizes)._replace(
             shapes=predictions.shapes and predictions.shapes.take(kept)
         ),

@@ -185,7 +185,7 @@ def read_voc_results(classes: dict[str, Key], origin: str, options: Options) -> 
             f"{files.shown_path(origin)} holds more than one result file for {quoted(repeated)}. "
             "Keep each run in a folder of its own."
         )
-    rows = read_rows(paths, options.encoding, usual_count=5, numbered=False)
+    rows = read_rows(paths, options.encoding, usual_count=5)
     _refuse_counts(rows, rows.counts != 5, "an image, a score and four coordinates", "Mend the line.")
     numbers = rows.columns(5)
     return Side(

@@ -1,21 +1,20 @@
 """Text files whose lines each hold a word or a number, then numbers."""
 
-import io
 import re
-from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from hitmiss.core.arrays import Array, Floats, Mask, Rows
 from hitmiss.core.errors import InputError
-from hitmiss.core.keys import Keyed, canonical, key_array, key_objects, merged
+from hitmiss.core.keys import Keyed, canonical, key_objects, merged
 from hitmiss.core.wording import quoted
 from hitmiss.readers import files
 
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
+# Below this many letters, importing Polars takes longer than it saves.
+WORTH_POLARS = 600_000
 _FEWEST_NUMBERS = 4
 _DIFFICULT = "difficult"
 
@@ -33,48 +32,53 @@ class TextRows(NamedTuple):
         return self.numbers.reshape(-1, count)
 
 
-def read_rows(paths: Sequence[str], encoding: str | None, usual_count: int, numbered: bool = True) -> TextRows:
-    """`usual_count` numbers follow a name of several words. Unless `numbered`, 007 is a name and not 7."""
+def read_rows(paths: Sequence[str], encoding: str | None, usual_count: int) -> TextRows:
+    """`usual_count` numbers follow a name of several words."""
     texts = [files.read_text(path, encoding) for path in paths]
-    bodies = [text.strip() for text in texts]
-    sizes = [body.count("\n") + 1 if body else 0 for body in bodies]
-    whole = "\n".join(filter(None, bodies))
-    tidy = _read_tidy(whole, sum(sizes), numbered) if whole else None
-    if tidy is None:
-        return _read_untidy(paths, texts, usual_count)
-    heads, numbers = tidy
-    starts = [0, *accumulate(sizes)]
-    blank_tops = [text[: len(text) - len(text.lstrip())].count("\n") for text in texts]
+    tidy = _read_tidy(paths, texts, usual_count) if sum(map(len, texts)) > WORTH_POLARS else None
+    return tidy or _read_untidy(paths, texts, usual_count)
 
-    def locate(row: int) -> str:
-        place = bisect_right(starts, row) - 1
-        return f"{files.shown_path(paths[place])}, line {row - starts[place] + blank_tops[place] + 1:,}"
 
-    file = np.repeat(np.arange(len(paths), dtype=np.int32), sizes)
-    if numbers.shape[1] > usual_count and not all(isinstance(head, int) for head in heads.values):
-        return _read_untidy(paths, texts, usual_count)
-    return TextRows(
-        file, heads, numbers.reshape(-1), np.full(len(file), numbers.shape[1]), np.zeros(len(file), bool), locate
+def _heads(keyed: Keyed) -> Keyed:
+    """1.000000 is the class 1, while 007 stays a name."""
+    decimal = [isinstance(value, str) and _NUMBER.fullmatch(value) and not value.isdigit() for value in keyed.values]
+    values = [
+        canonical(float(str(one).replace(",", ".")) if it else one)
+        for one, it in zip(keyed.values, decimal, strict=True)
+    ]
+    return merged(Keyed(keyed.codes, values))
+
+
+def _read_tidy(paths: Sequence[str], texts: Sequence[str], usual_count: int) -> TextRows | None:
+    """Ten times as fast as `_read_untidy`, but only for lines of one word and then numbers, with spaces between."""
+    import polars as pl
+
+    from hitmiss.readers.tables.cells import keys
+
+    lines = pl.DataFrame({"line": texts}).lazy().with_row_index("file").with_columns(pl.col("line").str.split("\n"))
+    lines = lines.with_columns(number=pl.int_ranges(1, pl.col("line").list.len() + 1, dtype=pl.Int32)).explode(
+        "line", "number"
     )
-
-
-def _read_tidy(text: str, line_count: int, numbered: bool) -> tuple[Keyed, Floats] | None:
-    """NumPy's parser is several times faster than `_read_untidy`, but needs equally many fields on each line."""
-    first = text[: text.find("\n") + 1 or None].split()
-    if len(first) <= _FEWEST_NUMBERS:
+    fields = pl.col("line").str.strip_chars().str.replace_all("\t", " ", literal=True).str.split(" ")
+    rows = lines.filter(pl.col("line").str.strip_chars() != "").with_columns(fields)
+    numbers = pl.col("line").list.slice(1).cast(pl.List(pl.Float64), strict=False)
+    table = rows.select("file", "number", head=pl.col("line").list.first(), numbers=numbers).collect(engine="streaming")
+    counts, flat = table["numbers"].list.len().to_numpy().astype(np.int64), table["numbers"].explode()
+    if not len(counts) or flat.has_nulls() or counts.min() < _FEWEST_NUMBERS:
         return None
-    head_type = np.float64 if numbered and _NUMBER.fullmatch(first[0]) else object
-    layout = np.dtype([("head", head_type), ("numbers", np.float64, len(first) - 1)])
-    try:
-        table = np.loadtxt(io.StringIO(text), layout, comments=None, ndmin=1)
-    except ValueError:
+    heads = _heads(keys(table["head"], False, ()))
+    words = [head for head in heads.values if isinstance(head, str)]
+    if any(not {*'#,;"'}.isdisjoint(word) for word in words) or (words and counts.max() > usual_count):
         return None
-    if len(table) != line_count:
-        return None
-    heads = key_array(table["head"])
-    if any(str(head).startswith("#") or str(head).endswith(",") for head in heads.values):
-        return None
-    return heads, np.ascontiguousarray(table["numbers"])
+    file, line = table["file"].to_numpy().astype(np.int32), table["number"].to_numpy()
+    return TextRows(
+        file,
+        heads,
+        flat.to_numpy(),
+        counts,
+        np.zeros(len(file), bool),
+        lambda row: f"{files.shown_path(paths[file[row]])}, line {line[row]:,}",
+    )
 
 
 def _fields(line: str) -> list[str]:
@@ -119,14 +123,9 @@ def _read_untidy(paths: Sequence[str], texts: Sequence[str], usual_count: int) -
             numbers += [float(field.replace(",", ".")) for field in fields[start:]]
             counts.append(len(fields) - start)
             difficult.append(marked)
-    codes, values = key_objects(heads)
-    decimal = [isinstance(value, str) and _NUMBER.fullmatch(value) and not value.isdigit() for value in values]
-    values = [
-        canonical(float(str(one).replace(",", "."))) if it else one for one, it in zip(values, decimal, strict=True)
-    ]
     return TextRows(
         np.array(file, np.int32),
-        merged(Keyed(codes, values)),
+        _heads(key_objects(heads)),
         np.array(numbers, np.float64),
         np.array(counts, np.int64),
         np.array(difficult, bool),

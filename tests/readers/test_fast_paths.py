@@ -1,0 +1,106 @@
+"""Each shortcut against the plain way."""
+
+import multiprocessing
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+from support import writers
+from support.scenes import as_arrays, awkward, natural, save
+
+import hitmiss as hm
+from hitmiss.core import threads
+from hitmiss.readers.detection import text_rows
+
+
+@pytest.mark.parametrize(
+    ("text", "is_tidy"),
+    [
+        ("0 0.5 0.5 0.1 0.1 0.9\n\n1.0\t1e-3 .5 1 2 3 \n", True),
+        ("007 0.9 1 2 3 4\n2007_01 0.9 1 2 3 4", True),
+        ("3 .1 .2 .3 .4 .5 .6 .9\n3 .1 .2 .3 .4 .9", True),
+        ("class 1 0.9 1 2 3 4", False),
+        ("dog,  0.9 1 2 3 4", False),
+        ("#1 0.9 1 2 3 4\n0 0,9 1 2 3 4", False),
+    ],
+)
+def test_text_through_polars(text, is_tidy):
+    inputs = ["a.txt", "empty.txt", "b.txt"], [text, "", "\n" + text], 5
+    fast, plain = text_rows._read_tidy(*inputs), text_rows._read_untidy(*inputs)
+    assert (fast is not None) == is_tidy
+    if is_tidy:
+        told = [
+            (
+                rows.file.tolist(),
+                rows.heads.codes.tolist(),
+                rows.heads.values,
+                rows.numbers.tolist(),
+                rows.counts.tolist(),
+                list(map(rows.locate, range(len(rows.file)))),
+            )
+            for rows in (fast, plain)
+        ]
+        assert told[0] == told[1]
+
+
+def test_large_files_take_the_shortcuts_to_the_same_result(tmp_path, monkeypatch):
+    truth, predictions = natural(0)
+    for one in (*truth["annotations"], *predictions):
+        one["image_id"] += 2**40 * (one["image_id"] > 50)
+    for one in truth["images"]:
+        one["id"] += 2**40 * (one["id"] > 50)
+    inputs = [
+        (save(tmp_path / "t.json", truth), save(tmp_path / "p.json", predictions)),
+        (writers.voc(tmp_path, truth), writers.voc_results(tmp_path / "found", truth, predictions)),
+    ]
+    plain = [hm.detection(*paths).to_dict() for paths in inputs]
+    for name, value in (
+        ("text_rows.WORTH_POLARS", 0),
+        ("formats._WORTH_OVERLAPPING", 0),
+        ("coco_records.PIECE_BYTES", 500),
+    ):
+        monkeypatch.setattr(f"hitmiss.readers.detection.{name}", value)
+    assert [hm.detection(*paths).to_dict() for paths in inputs] == plain
+
+
+def test_arrays_that_are_stacked_equal_lists():
+    sides = as_arrays(*natural(0))
+    lists = [[{key: np.asarray(value).tolist() for key, value in entry.items()} for entry in side] for side in sides]
+    assert hm.detection(*sides, boxes="xywh").to_dict() == hm.detection(*lists, boxes="xywh").to_dict()
+
+
+def numbers():
+    rng = np.random.default_rng(0)
+    result = hm.binary(rng.random(700_000) < 0.3, rng.random(700_000).round(4), weights=rng.random(700_000))
+    return result.to_dict(), hm.detection(*awkward(0, images=40, most=40)).to_dict()
+
+
+def test_results_do_not_depend_on_the_threads(monkeypatch):
+    monkeypatch.setattr(threads, "WORTH_SHARING", 1)
+    seen = []
+    for count in (1, 3, 8, None):
+        hm.set_threads(count)
+        seen.append(numbers())
+    assert seen == seen[:1] * 4
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::RuntimeWarning")
+def test_threads_survive_a_fork():
+    before = numbers()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(numbers).get(timeout=60) == before
+
+
+def test_ctrl_c_stops_the_waiting_work():
+    done, main = [], threading.get_ident()
+
+    def work(item):
+        done.append(time.sleep(0.002))
+        if item == 5:
+            signal.pthread_kill(main, signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        list(threads.in_order(work, range(2000)))
+    assert len(done) < 1000
