@@ -95,14 +95,15 @@ def as_matrix(found):
     )
 
 
-def hotcoco_streaming(data):
-    """Its inputs are made beforehand, in the form that it reads fastest, and that is not timed."""
+def hotcoco_streaming(data, beforehand=False):
+    """It reads dicts and a matrix fastest. Making those from the arrays is timed, unless it is done `beforehand`."""
     from hotcoco import StreamingEval
 
-    ready = [
+    batches = (
         ([{"id": one["image_id"]} for one in truth], as_annotations(truth, 1 + 10_000 * place), as_matrix(found))
         for place, (truth, found) in enumerate(data)
-    ]
+    )
+    ready = list(batches) if beforehand else batches
 
     def work():
         streaming = StreamingEval([{"id": key, "name": str(key)} for key in range(1, 81)], iou_type="bbox")
@@ -218,7 +219,11 @@ JOBS = {
     "batches": Job(
         "The first workload from arrays, in batches of 16 images",
         batches,
-        {"hitmiss": hitmiss_tally, "hotcoco": hotcoco_streaming},
+        {
+            "hitmiss": hitmiss_tally,
+            "hotcoco": hotcoco_streaming,
+            "hotcoco, input converted beforehand": partial(hotcoco_streaming, beforehand=True),
+        },
     ),
     "command": Job("The first workload as a command", partial(coco_files, "coco"), COMMANDS, floors=tuple(COMMANDS)),
     "variants": Job(

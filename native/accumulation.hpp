@@ -33,49 +33,45 @@ class Accumulator {
     Accumulator(const RankedOutcomes& ranked, Span<const int64_t> positives, Span<const int32_t> caps,
                 const Totals& out)
         : ranked_(ranked), positives_(positives), caps_(caps), out_(out) {
-        require(!caps.empty() && ranked.ranges > 0 && ranked.ranges <= 8 && ranked.thresholds <= 64 &&
-                    ranked.thresholds * ranked.ranges <= 64,
+        require(!caps.empty() && ranked.ranges > 0 && ranked.ranges <= 8 && ranked.thresholds > 0 &&
+                    ranked.thresholds <= 64 && ranked.thresholds * ranked.ranges <= 64,
                 "bad number of lanes");
+        for (unsigned ranges = 0; ranges < lanes_of_.size(); ++ranges)
+            for (size_t range = 0; range < ranked.ranges; ++range)
+                if (ranges >> range & 1)
+                    lanes_of_[ranges] |= ~uint64_t{0} >> (64 - ranked.thresholds) << range * ranked.thresholds;
     }
 
-    // A part is one size range of one class, so that threads can share even a single class.
+    // A part is one IoU threshold of one class, so that threads can share even a single class.
     void add_part(size_t part) {
-        const size_t label = part / ranked_.ranges, range = part % ranked_.ranges, thresholds = ranked_.thresholds;
+        const size_t thresholds = ranked_.thresholds, label = part / thresholds, threshold = part % thresholds;
         if (label != label_found_) find_claimants(label_found_ = label);
-        // Most claimants mean nothing to a given size range.
-        relevant_.clear();
-        for (const Claimant& claimant : claimants_)
-            if ((claimant.hit | claimant.missed) & lanes_of(1u << range))
-                relevant_.push_back({claimant.hit, claimant.missed, claimant.misses_before[range], claimant.rank});
-        const double positives = static_cast<double>(positives_[part]);
-        for (size_t threshold = 0; threshold < thresholds; ++threshold) {
-            const size_t lane = range * thresholds + threshold, cell = part * thresholds + threshold;
-            list_hits(range, lane);
-            out_.areas[cell] = area(positives);
+        // The first range comes last, since the bounds on ties go on from its hits.
+        for (size_t range = ranked_.ranges; range-- > 0;) {
+            const size_t cell = (label * ranked_.ranges + range) * thresholds + threshold;
+            list_hits(range, range * thresholds + threshold);
+            out_.areas[cell] = area(positives_[label * ranked_.ranges + range]);
             for (size_t cap = 0; cap < caps_.size; ++cap) {
                 int32_t found = 0;
                 for (size_t hit = 0, limit = caps_[cap]; hit < hit_count_; ++hit)
                     found += hit_ranks_[hit] < static_cast<int32_t>(limit);
                 out_.found[cell * caps_.size + cap] = found;
             }
-            if (range > 0 || ranked_.tied.empty()) continue;
-            for (const bool hits_first : {false, true}) {
-                if (any_tie_) list_hits_with_ties_moved(lane, hits_first);
-                out_.tie_bounds[(2 * label + hits_first) * thresholds + threshold] =
-                    any_tie_ ? area(positives) : out_.areas[cell];
-            }
+        }
+        if (ranked_.tied.empty()) return;
+        for (const bool hits_first : {false, true}) {
+            if (any_tie_) list_hits_with_ties_moved(threshold, hits_first);
+            out_.tie_bounds[(2 * label + hits_first) * thresholds + threshold] =
+                any_tie_ ? area(positives_[label * ranked_.ranges])
+                         : out_.areas[label * ranked_.ranges * thresholds + threshold];
         }
     }
 
    private:
     struct Claimant {
-        uint64_t hit, missed;                  // lanes
-        std::array<int32_t, 8> misses_before;  // plain misses, by size range
+        uint64_t hit, missed;   // lanes
+        int32_t misses_before;  // plain misses
         int32_t rank;
-    };
-    struct Relevant {
-        uint64_t hit, missed;
-        int32_t misses_before, rank;
     };
     // Claimants up to `end` that share a score, and the plain misses before and through that score.
     struct Tie {
@@ -89,52 +85,55 @@ class Accumulator {
         const int32_t cap = caps_[caps_.size - 1];
         std::array<int32_t, 8> misses{};
         int32_t misses_before_tie = 0;
-        claimants_.clear();
+        for (size_t range = 0; range < ranked_.ranges; ++range) {
+            claimants_[range].clear();
+            claimants_[range].reserve(rows.size);  // costs nothing until it is used, and spares copies
+        }
         ties_.clear();
         any_tie_ = false;
         const auto close_tie = [&] {
-            const size_t begin = ties_.empty() ? 0 : ties_.back().end;
-            if (claimants_.size() > begin) {
-                ties_.push_back({claimants_.size(), misses_before_tie, misses[0]});
-                any_tie_ |= claimants_.size() - begin > 1 || misses[0] > misses_before_tie;
+            const size_t begin = ties_.empty() ? 0 : ties_.back().end, end = claimants_[0].size();
+            if (end > begin) {
+                ties_.push_back({end, misses_before_tie, misses[0]});
+                any_tie_ |= end - begin > 1 || misses[0] > misses_before_tie;
             }
             misses_before_tie = misses[0];
         };
         for (size_t i = 0; i < rows.size; ++i) {
             if (!ranked_.tied.empty() && !ranked_.tied[offset + i]) close_tie();
             // Rows are in the order of the images, so each of these reads would otherwise wait for memory.
-            if (const size_t ahead = i + 16 < rows.size ? rows.data[i + 16] : 0;
-                ahead < ranked_.ranks.size && 2 * ahead < ranked_.claims.size) {
+            if (const size_t ahead = i + 24 < rows.size ? rows.data[i + 24] : 0;
+                ahead < ranked_.ranks.size && ahead < ranked_.outside.size && 2 * ahead < ranked_.claims.size) {
                 prefetch(ranked_.claims.data + 2 * ahead);
                 prefetch(ranked_.ranks.data + ahead);
+                prefetch(ranked_.outside.data + ahead);
             }
             const size_t row = rows.data[i];
             const int32_t rank = ranked_.ranks[row];
             if (rank >= cap) continue;
-            const unsigned inside = ~unsigned{ranked_.outside[row]};
+            const uint8_t inside = ~ranked_.outside[row];
             const uint64_t hit = ranked_.claims[2 * row], claimed = hit | ranked_.claims[2 * row + 1];
-            if (claimed) claimants_.push_back({hit, lanes_of(inside) & ~claimed, misses, rank});
-            else
+            if (!claimed) {
                 for (size_t range = 0; range < 8; ++range) misses[range] += inside >> range & 1;
+                continue;
+            }
+            const uint64_t missed = lanes_of_[inside] & ~claimed;
+            // Most claimants mean nothing to a given size range.
+            for (size_t range = 0; range < ranked_.ranges; ++range)
+                if ((hit | missed) & lanes_of_[1u << range])
+                    claimants_[range].push_back({hit, missed, misses[range], rank});
         }
         close_tie();
         plain_misses_ = misses;
-        hit_misses_.resize(claimants_.size());
-        hit_ranks_.resize(claimants_.size());
-    }
-
-    uint64_t lanes_of(unsigned ranges) const {
-        uint64_t lanes = 0;
-        for (size_t range = 0; range < ranked_.ranges && ranked_.thresholds > 0; ++range)
-            if (ranges >> range & 1) lanes |= ~uint64_t{0} >> (64 - ranked_.thresholds) << range * ranked_.thresholds;
-        return lanes;
+        for (const auto& claimants : claimants_) hit_misses_.resize(std::max(hit_misses_.size(), claimants.size()));
+        hit_ranks_.resize(hit_misses_.size());
     }
 
     // Notes, for each hit in the lane, how many misses came before it.
     void list_hits(size_t range, size_t lane) {
         size_t count = 0;
         int32_t missed = 0;
-        for (const Relevant& claimant : relevant_) {
+        for (const Claimant& claimant : claimants_[range]) {
             hit_misses_[count] = claimant.misses_before + missed;
             hit_ranks_[count] = claimant.rank;
             count += claimant.hit >> lane & 1;
@@ -151,16 +150,17 @@ class Accumulator {
             const int32_t missed_before = missed;
             const size_t first_hit = count;
             for (; next < tie.end; ++next) {
-                count += claimants_[next].hit >> lane & 1;
-                missed += claimants_[next].missed >> lane & 1;
+                count += claimants_[0][next].hit >> lane & 1;
+                missed += claimants_[0][next].missed >> lane & 1;
             }
             std::fill(hit_misses_.data() + first_hit, hit_misses_.data() + count,
                       hits_first ? tie.misses_before + missed_before : tie.misses_through + missed);
         }
     }
 
-    double area(double positives) const {
-        if (!(positives > 0)) return std::numeric_limits<double>::quiet_NaN();
+    double area(int64_t to_find) const {
+        const double positives = static_cast<double>(to_find);
+        if (to_find <= 0) return std::numeric_limits<double>::quiet_NaN();
         PrArea<rule> area(positives);
         for (int64_t hits = static_cast<int64_t>(hit_count_); hits > 0; --hits) {
             const double misses = hit_misses_[hits - 1];
@@ -173,9 +173,9 @@ class Accumulator {
     const Span<const int64_t> positives_;
     const Span<const int32_t> caps_;
     const Totals& out_;
-    std::vector<Claimant> claimants_;
+    std::array<uint64_t, 256> lanes_of_{};            // for each set of size ranges
+    std::array<std::vector<Claimant>, 8> claimants_;  // by size range
     size_t label_found_ = std::numeric_limits<size_t>::max();
-    std::vector<Relevant> relevant_;
     std::vector<Tie> ties_;
     bool any_tie_ = false;
     std::vector<int32_t> hit_misses_, hit_ranks_;

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "decimals.hpp"
 #include "masks.hpp"
 
 namespace hitmiss {
@@ -26,13 +27,12 @@ void check(simdjson::error_code error) {
     if (error) throw Problem{"syntax", ""};
 }
 
-std::string_view bare_token(json::value& value) {
-    const std::string_view token = value.raw_json_token();
-    return token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
-}
+std::string_view trimmed(std::string_view token) { return token.substr(0, token.find_last_not_of(" \t\r\n") + 1); }
+
+std::string_view bare_token(json::value& value) { return trimmed(value.raw_json_token()); }
 
 // Beyond JSON's numbers this takes quoted ones, and the NaN and Infinity that Python writes.
-double unusual_number(json::value& value, const char* field) {
+HITMISS_RARE double unusual_number(json::value value, const char* field) {
     const std::string_view token = bare_token(value);
     double number;
     if (token == "NaN" || token == "null") return not_a_number;
@@ -44,6 +44,8 @@ double unusual_number(json::value& value, const char* field) {
 
 inline double read_number(json::value& value, const char* field) {
     double number;
+    const std::string_view token = value.raw_json_token();
+    if (read_short_decimal(token.data(), token.size(), number)) return number;
     return value.get_double().get(number) ? unusual_number(value, field) : number;
 }
 
@@ -169,7 +171,7 @@ class RecordReader {
     }
 
    private:
-    std::array<int64_t, 4> read_shape(json::value& value) {
+    HITMISS_RARE std::array<int64_t, 4> read_shape(json::value value) {
         if (shape_key_ == "segmentation") return read_mask(value, out_);
         read_points(value, "keypoints", out_);
         return {0, 0, 0, 1};
@@ -187,6 +189,7 @@ class RecordReader {
     }
 
     int64_t read_id(json::value& value) {
+        const std::string_view raw = value.raw_json_token();
         json::json_type type;
         if (value.type().get(type)) return no_id;
         if (type == json::json_type::string) {
@@ -195,17 +198,16 @@ class RecordReader {
             return intern(text);
         }
         if (type != json::json_type::number) return no_id;
-        const std::string_view token = bare_token(value);
         int64_t whole;
-        if (!value.get_int64().get(whole)) return whole > lowest_number ? whole : intern(token);
+        if (!value.get_int64().get(whole)) return whole > lowest_number ? whole : intern(trimmed(raw));
         double number;
         if (value.get_double().get(number)) return no_id;
         const bool is_whole = std::abs(number) < 0x1p53 && number == std::floor(number);
-        return is_whole ? static_cast<int64_t>(number) : intern(token);
+        return is_whole ? static_cast<int64_t>(number) : intern(trimmed(raw));
     }
 
     // The views point into the parser's buffers, which outlive the reader.
-    int64_t intern(std::string_view text) {
+    HITMISS_RARE int64_t intern(std::string_view text) {
         const auto [entry, added] = codes_.try_emplace(text, first_text + static_cast<int64_t>(out_.texts.size()));
         if (added) out_.texts.emplace_back(text);
         return entry->second;
@@ -223,8 +225,9 @@ struct Workspace {
     std::vector<char> buffer;
 };
 
-void read_list(Workspace& workspace, std::string_view text, bool predictions, const std::string& shape_key,
-               Records& out) {
+// In one body, the parser's cursors stay in registers.
+HITMISS_FLATTENED void read_list(Workspace& workspace, std::string_view text, bool predictions,
+                                 const std::string& shape_key, Records& out) {
     const size_t length = text.size() + 2;
     std::vector<char>& buffer = workspace.buffer;
     buffer.resize(std::max(buffer.size(), length + simdjson::SIMDJSON_PADDING));

@@ -11,7 +11,7 @@
 namespace hitmiss {
 
 // An id is a whole number or a text. Texts are stored as `first_text` plus their place in
-// `Records::texts`; numbers that low are kept as texts. Mirrored in readers/coco_records.py.
+// `Records::texts`; numbers that low are kept as texts. Mirrored in readers/detection/coco_records.py.
 constexpr int64_t no_id = std::numeric_limits<int64_t>::min();
 constexpr int64_t first_text = no_id + 1;
 constexpr int64_t lowest_number = no_id / 2;

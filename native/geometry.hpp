@@ -93,6 +93,7 @@ class Scene {
         for (size_t i = 1; i < objects.size(); ++i)
             if (objects[i].run == objects[i - 1].run)
                 objects[i].reach = std::max(objects[i].reach, objects[i - 1].reach);
+        touched_.resize(std::max(touched_.size(), objects.size()));
         if (truth_.spans.empty()) return;
         masks_.resize(std::max(masks_.size(), objects.size()));
         for (size_t i = 0; i < objects.size(); ++i) masks_[i].clear();
@@ -103,27 +104,42 @@ class Scene {
     void overlaps(int32_t row, size_t first, size_t last, Visit visit) {
         const Box box = predicted_.box(row, padding_);
         if (last - first > 8 && !visits_all_) {
-            const auto begin = objects.begin();
-            last = std::partition_point(begin + first, begin + last,
-                                        [&](const Object& one) { return box.right - one.box.left + padding_ > 0; }) -
-                   begin;
-            first = std::partition_point(begin + first, begin + last,
-                                         [&](const Object& one) { return !(one.reach - box.left + padding_ > 0); }) -
-                    begin;
+            last = first_not(first, last, [&](const Object& one) { return box.right - one.box.left + padding_ > 0; });
+            first = first_not(first, last, [&](const Object& one) { return !(one.reach - box.left + padding_ > 0); });
         }
+        // Which objects it touches cannot be predicted, so they are listed without a branch.
+        size_t count = 0;
         for (size_t place = first; place < last; ++place) {
             const Box& other = objects[place].box;
             const double width = std::min(box.right, other.right) - std::max(box.left, other.left) + padding_;
             const double height = std::min(box.bottom, other.bottom) - std::max(box.top, other.top) + padding_;
+            touched_[count] = {place, width, height};
+            count += visits_all_ | (std::min(width, height) > 0);
+        }
+        for (size_t i = 0; i < count; ++i) {
+            const auto [place, width, height] = touched_[i];
             if (!truth_.sigmas.empty()) visit(place, keypoint_similarity(predicted_, row, truth_, objects[place].row));
-            else if (std::min(width, height) > 0)
-                visit(place, truth_.spans.empty() ? share(place, width * height, box.area, other.area)
-                                                  : mask_overlap(row, place));
-            else if (visits_all_) visit(place, 0.0);
+            else if (!(std::min(width, height) > 0)) visit(place, 0.0);
+            else if (!truth_.spans.empty()) visit(place, mask_overlap(row, place));
+            else visit(place, share(place, width * height, box.area, objects[place].box.area));
         }
     }
 
    private:
+    struct Touched {
+        size_t place;
+        double width, height;
+    };
+
+    // std::partition_point without its branches.
+    template <class Holds>
+    size_t first_not(size_t first, size_t last, Holds holds) const {
+        if (first == last) return first;
+        for (size_t count = last - first; count > 1; count -= count / 2)
+            first += count / 2 * holds(objects[first + count / 2 - 1]);
+        return first + holds(objects[first]);
+    }
+
     double share(size_t place, double shared, double own, double other) const {
         return shared / (objects[place].region ? own : own + other - shared);
     }
@@ -138,6 +154,7 @@ class Scene {
     const Shapes &predicted_, &truth_;
     const double padding_;
     const bool visits_all_;
+    std::vector<Touched> touched_;
     std::vector<Edges> masks_;  // beside `objects`, read on first use
     Edges mask_;
     int32_t row_read_ = -1;

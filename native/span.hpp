@@ -13,6 +13,14 @@
 #define HITMISS_VECTORISED
 #endif
 
+#ifdef __GNUC__
+#define HITMISS_FLATTENED __attribute__((flatten))
+#define HITMISS_RARE __attribute__((noinline))
+#else
+#define HITMISS_FLATTENED
+#define HITMISS_RARE
+#endif
+
 namespace hitmiss {
 
 using std::int32_t;

@@ -1,5 +1,8 @@
 """Each shortcut against the plain way."""
 
+import itertools
+import json
+import math
 import multiprocessing
 import signal
 import threading
@@ -11,6 +14,7 @@ from support import writers
 from support.scenes import as_arrays, awkward, natural, save
 
 import hitmiss as hm
+from hitmiss import _native
 from hitmiss.core import threads
 from hitmiss.readers.detection import text_rows
 
@@ -45,6 +49,29 @@ def test_text_through_polars(text, is_tidy):
         assert told[0] == told[1]
 
 
+def read_scores(tokens):
+    records = ",".join(f'{{"image_id":1,"category_id":1,"bbox":[0,0,1,1],"score":{token}}}' for token in tokens)
+    columns, *_, problem, _ = _native.read_coco_records(records.encode(), True, "bbox")
+    return None if problem else columns[4].tolist()
+
+
+def test_short_decimals_are_those_of_float():
+    rng = np.random.default_rng(0)
+    shapes = [(before, after) for before in range(1, 8) for after in range(1, 8) for _ in range(500)]
+    tokens = [f"{rng.integers(10**before)}.{rng.integers(10**after):0{after}}" for before, after in shapes]
+    assert read_scores(tokens) == list(map(float, tokens))
+
+
+def test_short_decimals_take_only_what_json_allows():
+    for length in range(1, 6):
+        for token in map("".join, itertools.product("09./e-", repeat=length)):
+            try:
+                expected = [float(json.loads(token))]
+            except ValueError:
+                expected = None
+            assert read_scores([token]) == expected or expected == [math.inf], token
+
+
 def test_large_files_take_the_shortcuts_to_the_same_result(tmp_path, monkeypatch):
     truth, predictions = natural(0)
     for one in (*truth["annotations"], *predictions):
@@ -58,7 +85,6 @@ def test_large_files_take_the_shortcuts_to_the_same_result(tmp_path, monkeypatch
     plain = [hm.detection(*paths).to_dict() for paths in inputs]
     for name, value in (
         ("text_rows.WORTH_POLARS", 0),
-        ("formats._WORTH_OVERLAPPING", 0),
         ("coco_records.PIECE_BYTES", 500),
     ):
         monkeypatch.setattr(f"hitmiss.readers.detection.{name}", value)
@@ -101,6 +127,9 @@ def test_ctrl_c_stops_the_waiting_work():
         if item == 5:
             signal.pthread_kill(main, signal.SIGINT)
 
+    # A job in the background starts with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         list(threads.in_order(work, range(2000)))
+    signal.signal(signal.SIGINT, before)
     assert len(done) < 1000

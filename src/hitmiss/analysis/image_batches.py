@@ -34,14 +34,6 @@ class Matched(NamedTuple):
     to_find: Mask
     usual: Outcomes | None  # for masks and keypoints, which are not kept and so cannot be matched again
 
-    def unpacked(self) -> Matches:
-        lanes = [Lanes(count, np.zeros((len(self.ranks), 2), np.uint64)) for count, _ in self.lanes]
-        for whole, sparse in zip(lanes, self.lanes, strict=True):
-            whole.claims[self.claimants] = sparse.claims
-        return Matches(
-            lanes, self.outside, self.ranks.astype(np.int32), self.to_find, np.empty(0, np.int32), np.empty(0)
-        )
-
 
 class ImageBatch(NamedTuple):
     """Both sides have the same `images`. Unless `has_ids`, their ids are only their places."""
@@ -183,15 +175,15 @@ def combined_matches(
     """None if only some batches knew their images' sizes, and so have other size ranges."""
     if len({len(part.to_find) for part in parts}) > 1:
         return None
-    each = [part.unpacked() for part in parts]
-    lanes = [
-        Lanes(own[0].threshold_count, np.concatenate([one.claims for one in own]))
-        for own in zip(*(one.lanes for one in each), strict=True)
-    ]
     outside, ranks, to_find = (
-        np.concatenate([getattr(one, name) for one in each], axis=-1) for name in ("outside", "ranks", "to_find")
+        np.concatenate([getattr(part, name) for part in parts], axis=-1, dtype=kind)
+        for name, kind in (("outside", np.uint8), ("ranks", np.int32), ("to_find", bool))
     )
-    matches = each[0]._replace(lanes=lanes, outside=outside, ranks=ranks, to_find=to_find).take(objects, predictions)
+    lanes = [Lanes(count, np.zeros((len(ranks), 2), np.uint64)) for count, _ in parts[0].lanes]
+    for part, start in zip(parts, running_total((len(part.ranks) for part in parts), initial=0), strict=False):
+        for whole, sparse in zip(lanes, part.lanes, strict=True):
+            whole.claims[start:][part.claimants] = sparse.claims
+    matches = Matches(lanes, outside, ranks, to_find, np.empty(0, np.int32), np.empty(0)).take(objects, predictions)
     if not (usual := [part.usual for part in parts if part.usual]):
         return matches, None
     starts = running_total((len(one.to_find) for one in usual), initial=0)

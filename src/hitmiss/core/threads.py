@@ -65,11 +65,11 @@ def each(work: Callable[[Item], Outcome], items: Sequence[Item], rows: int) -> l
     return list(in_order(work, items) if rows >= WORTH_SHARING else map(work, items))
 
 
-def over_groups(work: Callable[[int, int], object], starts: NDArray[np.int64]) -> None:
-    """Calls `work(first, last)` on runs of groups that hold about equally many rows."""
+def over_groups(work: Callable[[int, int], object], starts: NDArray[np.int64], runs_each: int = 4) -> None:
+    """Calls `work(first, last)` on runs of groups that hold about equally many rows, so many for each thread."""
     rows, groups = int(starts[-1]), len(starts) - 1
     if rows < WORTH_SHARING:
         work(0, groups)
         return
-    cuts = np.searchsorted(starts, np.linspace(0, rows, 4 * thread_count() + 1)[1:-1])
+    cuts = np.searchsorted(starts, np.linspace(0, rows, runs_each * thread_count() + 1)[1:-1])
     each(lambda run: work(*run), list(pairwise(sorted({0, *cuts.tolist(), groups}))), rows)

@@ -87,11 +87,9 @@ def accumulate(
     """`by_class` holds the predictions to count, in falling score. `tie_bounds` needs `tied`."""
     caps = np.array(recall_caps(protocol, matches.cap), np.int32)
     classes, ranges = positives.shape
-    # The native loop takes one size range of one class at a time; the first range, any size, is half the work.
-    shares = np.append(0, np.linspace(0.5, 1, ranges)[:-1])
-    part_starts = np.append(
-        (by_class.starts[:-1, None] + np.diff(by_class.starts)[:, None] * shares).astype(np.int64), by_class.starts[-1]
-    )
+    starts = by_class.starts
+    # Each run of parts looks through its classes' predictions anew, so a large class is not cut more than it must be.
+    runs_each = 4 if np.diff(starts).max(initial=0) * 2 < starts[-1] else 1
 
     def accumulate_lanes(lanes: Lanes) -> tuple[Floats, Longs, Floats]:
         count = lanes.threshold_count
@@ -104,7 +102,9 @@ def accumulate(
             *(by_class, np.empty(0, np.uint8) if tied is None else tied, lanes.claims, matches.outside, matches.ranks),
             *(count, ranges, positives, caps, protocol.interpolation),
         )
-        threads.over_groups(lambda first, last: _native.accumulate(*inputs, *outputs, first, last), part_starts)
+        # The native loop takes one IoU threshold of one class at a time.
+        parts = np.interp(np.arange(classes * count + 1) / count, np.arange(classes + 1), starts).astype(np.int64)
+        threads.over_groups(lambda first, last: _native.accumulate(*inputs, *outputs, first, last), parts, runs_each)
         return outputs
 
     ap, found, bounds = (

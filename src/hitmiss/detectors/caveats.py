@@ -33,17 +33,18 @@ def doubts(dataset: Dataset, protocol: Protocol, matches: Matches, totals: Total
 def _cap_reached(
     dataset: Dataset, protocol: Protocol, matches: Matches, totals: Totals, most: int
 ) -> Iterator[Finding]:
-    dropped = np.flatnonzero(matches.ranks >= matches.cap)
-    if not any(lanes.claims[dropped, 0].any() for lanes in matches.lanes):
+    dropped = matches.ranks >= matches.cap
+    if not any((dropped & (lanes.claims[:, 0] > 0)).any() for lanes in matches.lanes):
         return
-    uncapped = accumulate(matches._replace(cap=most), dataset.ranked[0], totals.positives, protocol)
+    any_size = np.ascontiguousarray(totals.positives[:, :1]), protocol._replace(size_ranges=False)
+    uncapped = accumulate(matches._replace(cap=most), dataset.ranked[0], *any_size)
     now, without_cap = (mean_of_defined(some.ap[:, 0].mean(axis=1)) for some in (totals, uncapped))
     if abs(without_cap - now) > NOTICEABLE:
         scope = "image and class" if protocol.cap_per == "class" else "image"
-        images = len(set(dataset.predictions.image[dropped].tolist()))
+        images = int(np.count_nonzero(np.bincount(dataset.predictions.image[dropped])))
         yield doubt(
             "cap-reached",
-            f"Only the best {matches.cap:,} predictions per {scope} count, which drops {len(dropped):,} in "
+            f"Only the best {matches.cap:,} predictions per {scope} count, which drops {np.count_nonzero(dropped):,} in "
             f"{counted(images, 'image')}, hits among them. With {option('max_detections', most)}, "
             f"mAP is {without_cap:.4f}.",
         )

@@ -56,7 +56,7 @@ def _read(text: Text, wanted: Wanted) -> Side:
             raise InputError(f"{name} is not JSON: it starts with {quoted(text[0:20].decode(errors='replace'))}.")
         raise InputError(f"{name} is empty." + (" No predictions at all are written []." if predictions else ""))
     if opening[1] == b"{":
-        document, records = _read_dataset(text[0 : len(text)], wanted)
+        document, records = _read_dataset(text, wanted)
         return _side(name, "annotation", records, document, predictions)
     if not predictions:
         raise InputError(
@@ -76,18 +76,28 @@ def _parsed(text: bytes) -> Any:
         return None
 
 
-def _read_dataset(text: bytes, wanted: Wanted) -> tuple[dict[str, Any], Records]:
+def _up_to_annotations(text: Text) -> bytes | None:
+    """Reads little more than it must, since the annotations are most of the file."""
+    size = _HEAD_BYTES
+    while not (found := _ANNOTATIONS.search(start := text[0:size])):
+        if size >= len(text):
+            return None
+        size *= 4
+    return start[: found.end()]
+
+
+def _read_dataset(text: Text, wanted: Wanted) -> tuple[dict[str, Any], Records]:
     """The annotations go straight into columns; only the rest becomes Python objects."""
     name, predictions, _ = wanted
-    found = _ANNOTATIONS.search(text)
+    start = _up_to_annotations(text)
     # What stands before the key closes into a whole object only if the key is at the top level.
-    head = found and _parsed(text[: found.end()] + b"]}")
-    if found and head is not None:
-        records = read_records(text, found.end(), wanted, "annotation")
-        tail = _parsed(b'{"annotations":0' + text[records.end :])
+    head = start and _parsed(start + b"]}")
+    if start and head is not None:
+        records = read_records(text, len(start), wanted, "annotation")
+        tail = _parsed(b'{"annotations":0' + text[records.end : len(text)])
         if tail is not None and tail["annotations"] == 0:
             return head | tail, records
-    if (document := _parsed(text)) is None:
+    if (document := _parsed(text[0 : len(text)])) is None:
         refuse_syntax(text, name)
     annotations = document.get("annotations", None if predictions or "images" not in document else [])
     if not isinstance(annotations, list):

@@ -23,7 +23,7 @@ NO_ID = -(2**63)
 _LOWEST_NUMBER = NO_ID // 2
 
 # Small enough that a piece, and the parser's index of it, stay in the processor's cache.
-PIECE_BYTES = 1 << 19
+PIECE_BYTES = 1 << 20
 _SHORTEST_RECORD = len('{"image_id":1,"category_id":1,"bbox":[0,0,0,0]}')
 _SEARCH_BYTES = 1 << 10
 _SHAPE_KEYS = {"box": "bbox", "mask": "segmentation", "keypoints": "keypoints"}

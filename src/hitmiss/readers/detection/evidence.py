@@ -12,7 +12,7 @@ from hitmiss.readers.detection.join import Placement, boxes_of
 from hitmiss.readers.detection.side import Side
 
 _MOST_IMAGES = 400
-_MOST_PREDICTIONS = 12_000
+_MOST_PREDICTIONS, _MOST_OBJECTS = 12_000, 2_000
 _MOST_PER_IMAGE = 300
 _MOST_SHAPES = 1_000
 _SAME_OBJECT = 0.5
@@ -34,8 +34,8 @@ class Sample:
     def __init__(self, placement: Placement) -> None:
         self._placement = placement
         count = len(placement.images.ids)
-        per_image = len(placement.prediction_image) // max(1, count) + 1
-        most = min(_MOST_IMAGES, _MOST_PREDICTIONS // per_image + 1)
+        limits = ((placement.prediction_image, _MOST_PREDICTIONS), (placement.object_image, _MOST_OBJECTS))
+        most = min(_MOST_IMAGES, *(limit * count // max(1, len(boxes)) + 1 for boxes, limit in limits))
         self._chosen = np.zeros(count, bool)
         self._chosen[spread(np.flatnonzero(placement.has_objects & placement.has_predictions), most)] = True
         self.objects: Rows = np.flatnonzero(self._chosen.take(placement.object_image)).astype(np.int32)

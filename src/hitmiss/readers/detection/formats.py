@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hitmiss.core import threads
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.wording import listing, printable
 from hitmiss.detectors.boxes import BoxFormat
@@ -15,27 +14,8 @@ from hitmiss.readers.detection import coco
 from hitmiss.readers.detection.side import Collected, Options, Side
 
 _ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-_WORTH_OVERLAPPING = 4 << 20
 _HEAD_BYTES = 1 << 12
 _JSON_LINES = re.compile(rb"\s*\{[^\n]*\}[ \r]*\n\s*\{")
-
-
-def read_both(truth: Any, predictions: Any, options: Options) -> tuple[list[Side], list[Side]]:
-    if (
-        isinstance(predictions, str | os.PathLike)
-        and os.path.isfile(predictions)
-        and os.path.getsize(predictions) > _WORTH_OVERLAPPING
-        and os.fspath(predictions).endswith(".json")
-    ):
-        # Much of reading the truth is Python, which leaves the other CPUs free for parsing the predictions.
-        tasks = [
-            lambda: read_truth(truth, options),
-            lambda: _from_file(os.fspath(predictions), True, options.boxes, options),
-        ]
-        truths, readings = threads.in_order(lambda task: task(), tasks)
-        return truths, readings
-    truths = read_truth(truth, options)
-    return truths, read_predictions(predictions, truths[0], options)
 
 
 def read_truth(source: Any, options: Options) -> list[Side]:

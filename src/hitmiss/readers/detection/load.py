@@ -112,7 +112,8 @@ def load(truth: Any, predictions: Any, options: Options) -> Loaded:
         # Arrays on both sides come from one program, so one format serves both.
         truths = [arrays.read_arrays(own, ids[0], False, options.truth_boxes or options.boxes, options.geometry)]
         return join(truths, [arrays.read_arrays(theirs, ids[1], True, options.boxes, options.geometry)], options)
-    return join(*formats.read_both(truth, predictions, options), options)
+    truths = formats.read_truth(truth, options)
+    return join(truths, formats.read_predictions(predictions, truths[0], options), options)
 
 
 def join(truths: list[Side], readings: list[Side], options: Options, is_whole: bool = True) -> Loaded:

@@ -45,7 +45,7 @@ class Classes(NamedTuple):
     @staticmethod
     def of(keys: Sequence[Key]) -> "Classes":
         """From a column that holds either numbers or names."""
-        numbered = all(isinstance(key, int) for key in keys)
+        numbered = set(map(type, keys)) <= {int, bool}
         return Classes(keys, None) if numbered else Classes(None, [str(key) for key in keys])
 
     @property
