@@ -193,8 +193,8 @@ JOBS |= {
         "The command on a Parquet file of those 10 million rows",
         scores_file,
         COMMANDS,
-        slow=("hitmiss --report",),
         floors=tuple(COMMANDS),
+        in_process=False,
     ),
     "classes": Job(
         "One-vs-rest ROC AUC and AP: 50,000 rows, 1,000 classes",
@@ -212,5 +212,6 @@ JOBS |= {
         tuple,
         {"hitmiss": importing("hitmiss"), "numpy": importing("numpy")},
         floors=("hitmiss", "numpy"),
+        in_process=False,
     ),
 }

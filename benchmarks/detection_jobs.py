@@ -52,6 +52,17 @@ def scan_bytes(truth, predictions):
     return work
 
 
+def diagnosis(truth, predictions):
+    from hitmiss import protocol
+    from hitmiss.analysis.diagnosis import diagnosed
+    from hitmiss.detectors.result import evaluate_dataset
+    from hitmiss.readers.detection.load import check_options, load
+
+    loaded = load(truth, predictions, check_options({}))
+    result = evaluate_dataset(loaded.dataset, protocol("coco"))
+    return lambda: [diagnosed(loaded, result).map]
+
+
 PEERS = {
     "hotcoco": partial(like_pycocotools, "hotcoco", "hotcoco", "COCOeval"),
     "ultrafast-pycocotools": partial(like_pycocotools, "ultrafast_pycocotools", "ultrafast_pycocotools", "COCOeval"),
@@ -61,7 +72,7 @@ SLOW = {
     "pycocotools": partial(like_pycocotools, "pycocotools.coco", "pycocotools.cocoeval", "COCOeval"),
     "faster-coco-eval": partial(like_pycocotools, "faster_coco_eval", "faster_coco_eval", "COCOeval_faster"),
 }
-FLOOR = {"scanning the bytes": scan_bytes}
+FLOOR = {"scanning the bytes": scan_bytes, "hitmiss' diagnosis alone": diagnosis}
 
 JOBS = {
     "coco": Job(

@@ -15,6 +15,7 @@ class Job(NamedTuple):
     inputs: Callable[[], tuple]
     tools: dict[str, Callable]
     slow: tuple[str, ...] = ()  # tools that run once, for scale
-    floors: tuple[str, ...] = ()  # not evaluators: the least work that any must do
+    floors: tuple[str, ...] = ()  # not compared: the least work that any tool must do, or other work
+    in_process: bool = True  # or else the work starts a process
     tolerance: float = 1e-12
     scaled: Mapping[str, float] = MappingProxyType({})  # factors on the time of tools that do only a part

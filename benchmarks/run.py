@@ -50,11 +50,10 @@ def measure_here(name, tool):
 
 
 def measure(name, tool):
-    start = time.perf_counter()
     ran = subprocess.run([sys.executable, __file__, name, "--tool", tool], capture_output=True, text=True)
     if ran.returncode:
         sys.exit(f"{tool} failed on {name}:\n{ran.stderr[-2000:]}")
-    return json.loads(ran.stdout.splitlines()[-1]) | {"process": time.perf_counter() - start}
+    return json.loads(ran.stdout.splitlines()[-1])
 
 
 def check_agreement(job, runs):
@@ -67,21 +66,17 @@ def check_agreement(job, runs):
 
 
 def report(job, runs):
-    print(
-        f"\n{job.title}\n\n| Tool | Seconds | Times hitmiss | Whole process | Peak MB | Extra MB "
-        "|\n|---|--:|--:|--:|--:|--:|"
-    )
+    """The memory of a tool that starts a process of its own is not seen."""
+    columns = {"peak": "Peak MB", "extra": "Extra MB"} if job.in_process else {}
+    print(f"\n{job.title}\n\n| " + " | ".join(["Tool", "Seconds", "Times hitmiss", *columns.values()]) + " |")
+    print("|---|" + "--:|" * (2 + len(columns)))
     medians = {
-        tool: {key: median(run[key] for run in own) for key in ("seconds", "process", "peak", "extra")}
-        for tool, own in runs.items()
+        tool: {key: median(run[key] for run in own) for key in ("seconds", *columns)} for tool, own in runs.items()
     }
     for tool, one in sorted(medians.items(), key=lambda item: (item[0] in job.floors, item[1]["seconds"])):
         ratio = one["seconds"] / medians["hitmiss"]["seconds"]
-        print(
-            f"| {tool} | {one['seconds']:.3f} | {ratio:.2f} | {one['process']:.2f} | {one['peak']:.0f} | "
-            f"{one['extra']:.0f} |",
-            flush=True,
-        )
+        cells = [tool, f"{one['seconds']:.3f}", f"{ratio:.2f}", *(f"{one[key]:.0f}" for key in columns)]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main():

@@ -125,6 +125,26 @@ def command(*words):
     return prepare
 
 
+def script(code):
+    """`code` leaves the twelve numbers in `stats`."""
+
+    def prepare(*paths):
+        arguments = [sys.executable, "-c", f"import sys; t, p = sys.argv[1:]; {code}; print(*stats)", *paths]
+        return lambda: subprocess.run(arguments, check=True, capture_output=True).stdout.splitlines()[-1].split()
+
+    return prepare
+
+
+LIKE_PYCOCOTOOLS = (
+    "from {} import COCO, COCOeval; c = COCO(t); e = COCOeval(c, c.loadRes(p), 'bbox'); "
+    "e.evaluate(); e.accumulate(); e.summarize(); stats = e.stats[:12]"
+)
+SCRIPTS = {
+    "hitmiss": "import hitmiss; stats = hitmiss.detection(t, p).metrics.values()",
+    **{name: LIKE_PYCOCOTOOLS.format(name.replace("-", "_")) for name in TWO_PEERS},
+}
+
+
 def other_formats():
     """Truth and predictions as VOC, YOLO and CSV."""
     root = DATA / "formats"
@@ -225,7 +245,19 @@ JOBS = {
             "hotcoco, input converted beforehand": partial(hotcoco_streaming, beforehand=True),
         },
     ),
-    "command": Job("The first workload as a command", partial(coco_files, "coco"), COMMANDS, floors=tuple(COMMANDS)),
+    "command": Job(
+        "The first workload as a command",
+        partial(coco_files, "coco"),
+        COMMANDS,
+        floors=tuple(COMMANDS),
+        in_process=False,
+    ),
+    "process": Job(
+        "The first workload as a whole Python process",
+        partial(coco_files, "coco"),
+        {name: script(code) for name, code in SCRIPTS.items()},
+        in_process=False,
+    ),
     "variants": Job(
         "hitmiss on the first workload, written in other ways",
         all_variants,

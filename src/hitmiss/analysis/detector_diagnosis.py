@@ -12,7 +12,7 @@ from hitmiss.detectors.boxes import Boxes
 from hitmiss.detectors.dataset import CROWD, INHERITED, Dataset, Objects, Predictions, overlapping_boxes
 from hitmiss.detectors.eligibility import duplicates
 from hitmiss.detectors.result import DetectionResult
-from hitmiss.readers.detection.evidence import spread
+from hitmiss.readers.detection.side import spread
 
 _USUAL_CUT = 0.25
 _ENOUGH_SCORES = 20

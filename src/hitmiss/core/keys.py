@@ -104,7 +104,8 @@ def check_keys(column: Column, noun: str = "label") -> Keyed:
         keyed = column.values if isinstance(column.values, Keyed) else key_array(shaped(column, 1))
     except TypeError:
         raise InputError(f"{column.name}: expected one number or text per row, but got collections.") from None
-    blanks = [code for code, value in enumerate(keyed.values) if isinstance(value, str) and not value.strip()]
+    texts = () if set(map(type, keyed.values)) == {int} else enumerate(keyed.values)
+    blanks = [code for code, value in texts if isinstance(value, str) and not value.strip()]
     if blanks:
         missing = np.isin(keyed.codes, blanks)
         raise InputError(

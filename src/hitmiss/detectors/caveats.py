@@ -44,7 +44,7 @@ def _cap_reached(
         images = int(np.count_nonzero(np.bincount(dataset.predictions.image[dropped])))
         yield doubt(
             "cap-reached",
-            f"Only the best {matches.cap:,} predictions per {scope} count, which drops {np.count_nonzero(dropped):,} in "
+            f"Only the best {matches.cap:,} predictions per {scope} count, which drops {dropped.sum():,} in "
             f"{counted(images, 'image')}, hits among them. With {option('max_detections', most)}, "
             f"mAP is {without_cap:.4f}.",
         )

@@ -21,8 +21,8 @@ from hitmiss.readers.detection.side import Options
 from hitmiss.readers.files import PathLike
 from hitmiss.tallies.tally import Tally
 
-# Small batches of boxes wait until they hold this many, since a matching has a fixed cost of about 10,000 boxes.
-_WORTH_MATCHING = 60_000
+# Small batches of boxes wait until they hold this many, since a matching has a fixed cost of about 20,000 boxes.
+_WORTH_MATCHING = 150_000
 
 
 class DetectionTally(Tally[ImageBatch]):

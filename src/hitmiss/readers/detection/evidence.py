@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from hitmiss.core.arrays import Array, Floats, Rows
+from hitmiss.core.arrays import Floats, Rows
 from hitmiss.core.sorting import group_rows
 from hitmiss.detectors.boxes import inside_out
 from hitmiss.detectors.dataset import Pairs, overlapping_boxes
 from hitmiss.readers.detection.join import Placement, boxes_of
-from hitmiss.readers.detection.side import Side
+from hitmiss.readers.detection.side import Side, spread
 
 _MOST_IMAGES = 400
 _MOST_PREDICTIONS, _MOST_OBJECTS = 12_000, 2_000
@@ -22,10 +22,6 @@ ENOUGH, MARGIN = 8, 4
 
 def overwhelms(gained: int, lost: int) -> bool:
     return gained >= ENOUGH + MARGIN * lost
-
-
-def spread(rows: Array, most: int) -> Array:
-    return rows[:: -(-len(rows) // most) or 1]
 
 
 class Sample:

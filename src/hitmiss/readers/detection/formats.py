@@ -153,9 +153,9 @@ def _from_xml(path: str, predictions: bool, options: Options) -> Side:
 def _truth_folder(folder: str, options: Options) -> list[Side]:
     from hitmiss.readers.detection import labelme, voc, yolo
 
-    found = {
-        suffix: files.files_in(folder, (suffix,)) for suffix in (".yaml", ".data", ".xml", ".json", ".csv", ".parquet")
-    }
+    suffixes = (".yaml", ".data", ".xml", ".json", ".csv", ".parquet")
+    listed = files.files_in(folder, suffixes)
+    found = {suffix: [path for path in listed if path.lower().endswith(suffix)] for suffix in suffixes}
     found[".txt"] = yolo.label_files(folder)
     for suffix in (".yaml", ".data"):
         if len(found[suffix]) == 1:

@@ -82,7 +82,7 @@ def _best_places(truth: Side, predictions: Side, used: Rows) -> Rows:
             best, most = places, matched
         elif not most and (places[used] == _AMBIGUOUS).any():
             best = places
-        if most == len(used):
+        if most == min(len(used), len(truth.images.ids)):
             break
     return best
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hitmiss.core.arrays import Floats, Rows
+from hitmiss.core.arrays import Array, Floats, Rows
 from hitmiss.core.findings import Finding
 from hitmiss.core.keys import Key, Keyed, key_objects
 from hitmiss.detectors.boxes import XYXY, BoxFormat
@@ -152,6 +152,11 @@ def enclosing(xs: Sequence[float], ys: Sequence[float]) -> Sequence[float]:
 
 def look_like_fractions(coordinates: Floats) -> bool:
     """Boxes may overhang their image, so fractions reach a little beyond 0 and 1."""
-    if not len(coordinates) or np.abs(coordinates[:64]).max() > 2:
+    if not len(coordinates) or any(max(part.max(), -part.min()) > 2 for part in (coordinates[:64], coordinates)):
         return False
-    return bool(np.abs(coordinates).max() <= 2 and np.median(coordinates.max(axis=1)) <= 1)
+    return bool((spread(coordinates, 10_000).max(axis=1) <= 1).mean() >= 0.5)
+
+
+def spread(rows: Array, most: int) -> Array:
+    """A sample at even steps."""
+    return rows[:: -(-len(rows) // most) or 1]
