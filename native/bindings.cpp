@@ -6,6 +6,8 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <memory>
+
 #include "accumulation.hpp"
 #include "coco_records.hpp"
 #include "matching.hpp"
@@ -19,18 +21,25 @@ using namespace hitmiss;
 
 namespace nanobind::detail {
 
-// Takes only an aligned, contiguous array of exactly this type: a converted copy would swallow
-// what is written to it.
+// Takes only a contiguous array of exactly this type: a converted copy would swallow what is written
+// to it. An input that is not aligned, as one that came over a network may be, is copied.
 template <class T>
 struct type_caster<Span<T>> {
     using Array = ndarray<T, c_contig, device::cpu>;
     NB_TYPE_CASTER(Span<T>, make_caster<Array>::Name)
     make_caster<Array> array;
+    std::unique_ptr<std::remove_const_t<T>[]> aligned;
 
     bool from_python(handle source, uint32_t, cleanup_list* cleanup) noexcept {
         if (!array.from_python(source, 0, cleanup)) return false;
         value = {array.value.data(), array.value.size()};
-        return value.empty() || reinterpret_cast<uintptr_t>(value.data) % alignof(T) == 0;
+        if (reinterpret_cast<uintptr_t>(value.data) % alignof(T) == 0) return true;
+        if (std::is_const_v<T> || value.empty()) aligned.reset(new (std::nothrow) std::remove_const_t<T>[value.size]);
+        if (!aligned) return false;
+        std::copy_n(reinterpret_cast<const char*>(value.data), value.size * sizeof(T),
+                    reinterpret_cast<char*>(aligned.get()));
+        value.data = aligned.get();
+        return true;
     }
 };
 
@@ -72,7 +81,8 @@ void bind_ranking(nb::module_& module) {
     module.def("split_scores", split_scores<Score>, Released());
     module.def("halve_scores", halve_scores<Score>, Released());
     module.def("sort_scores", sort_scores<Score>, Released());
-    module.def("ranking_areas", ranking_areas<Score>, Released());
+    module.def("ranking_areas", ranking_areas<Score, true>, Released());
+    module.def("additive_areas", ranking_areas<Score, false>, Released());
 }
 
 void match(ShapeArgument object_shapes, GroupArgument objects_by_image, Span<const int32_t> object_labels,

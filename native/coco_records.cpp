@@ -257,6 +257,12 @@ HITMISS_FLATTENED void read_list(Workspace& workspace, std::string_view text, bo
 
 Records read_coco_records(std::string_view text, bool predictions, const std::string& shape_key) {
     // Reused between pieces to spare page faults, but not kept after an unusually large one.
+    // Under AddressSanitizer none is reused, since a roomy buffer would hide a read past its end.
+#ifdef __SANITIZE_ADDRESS__
+    constexpr size_t largest_kept = 0;
+#else
+    constexpr size_t largest_kept = size_t{2} << 20;
+#endif
     thread_local Workspace kept;
     Workspace temporary;
     Records out;
@@ -266,7 +272,7 @@ Records read_coco_records(std::string_view text, bool predictions, const std::st
     out.values.reserve(likely);
     out.flags.reserve(likely);
     try {
-        read_list(text.size() <= (size_t{2} << 20) ? kept : temporary, text, predictions, shape_key, out);
+        read_list(text.size() < largest_kept ? kept : temporary, text, predictions, shape_key, out);
     } catch (const Problem& problem) {
         out.problem = problem.kind;
         out.field = problem.field;

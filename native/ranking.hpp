@@ -50,10 +50,13 @@ struct Side {
     }
 };
 
-// ROC AUC, then the area under the precision-recall curve by each `Rule` in turn.
-template <class Score>
+// What the hits from `first` up to `last` add to ROC AUC, and then to the area under the precision-recall curve by
+// each `Rule` in turn. Only the first two can be added up from shares; `every_rule` needs all hits at once.
+template <class Score, bool every_rule>
 std::array<double, 6> ranking_areas(Span<const Score> hit_scores, Span<const double> hit_totals,
-                                    Span<const Score> miss_scores, Span<const double> miss_totals, double positives) {
+                                    Span<const Score> miss_scores, Span<const double> miss_totals, double positives,
+                                    size_t first, size_t last) {
+    require(first <= last && last <= hit_scores.size, "no such hits");
     const Side<Score> hits{hit_scores, hit_totals}, misses{miss_scores, miss_totals};
     const double negatives = misses.from(0);
     Sum ordered_pairs;
@@ -63,7 +66,9 @@ std::array<double, 6> ranking_areas(Span<const Score> hit_scores, Span<const dou
     PrArea<Rule::points11> points11(positives);
     PrArea<Rule::points101> points101(positives);
     size_t tied_miss = 0;
-    for (size_t hit = 0, next_hit; hit < hit_scores.size; hit = next_hit) {
+    if (first < last)
+        tied_miss = std::lower_bound(miss_scores.begin(), miss_scores.end(), hit_scores[first]) - miss_scores.begin();
+    for (size_t hit = first, next_hit; hit < last; hit = next_hit) {
         const Score score = hit_scores.data[hit];
         next_hit = hit + 1;
         while (next_hit < hit_scores.size && hit_scores.data[next_hit] == score) ++next_hit;
@@ -76,10 +81,12 @@ std::array<double, 6> ranking_areas(Span<const Score> hit_scores, Span<const dou
         const double outranked = negatives - step.misses + (step.misses - step.misses_before) / 2;
         ordered_pairs.add((step.hits - step.hits_before) * outranked);
         steps.add(step);
-        envelope.add(step);
-        trapezoid.add(step);
-        points11.add(step);
-        points101.add(step);
+        if constexpr (every_rule) {
+            envelope.add(step);
+            trapezoid.add(step);
+            points11.add(step);
+            points101.add(step);
+        }
         tied_miss = higher_miss;
     }
     return {ordered_pairs.total / (positives * negatives),

@@ -24,8 +24,18 @@ def split_scores(scores: _Scores, is_hit: _Bytes, out: _Scores, /) -> int: ...
 def halve_scores(scores: _Scores, carried: _Longs, /) -> int: ...
 def sort_scores(scores: _Scores, carried: _Longs, /) -> None: ...
 def ranking_areas(
-    hits: _Scores, hit_totals: _Floats, misses: _Scores, miss_totals: _Floats, positives: float, /
+    hits: _Scores,
+    hit_totals: _Floats,
+    misses: _Scores,
+    miss_totals: _Floats,
+    positives: float,
+    first: int,
+    last: int,
+    /,
 ) -> list[float]: ...
+
+additive_areas = ranking_areas
+
 def resampled_sums(pool: _Floats, seed: int, units: _Rows, keys: _Rows, values: _Floats, sums: _Floats, /) -> None: ...
 def resampled_areas(
     pool: _Floats,

@@ -97,6 +97,15 @@ def test_arrays_that_are_stacked_equal_lists():
     assert hm.detection(*sides, boxes="xywh").to_dict() == hm.detection(*lists, boxes="xywh").to_dict()
 
 
+@pytest.mark.parametrize("digits", [1, 9])
+def test_areas_in_shares_equal_those_in_one_pass(monkeypatch, digits):
+    rng = np.random.default_rng(0)
+    truth, scores, weights = rng.random(5000) < 0.4, rng.random(5000).round(digits), rng.random(5000)
+    plain = hm.binary(truth, scores, weights=weights).metrics
+    monkeypatch.setattr("hitmiss.core.ranking._HITS_PER_SHARE", 77)
+    assert hm.binary(truth, scores, weights=weights).metrics == pytest.approx(plain, abs=1e-14)
+
+
 def numbers():
     rng = np.random.default_rng(0)
     result = hm.binary(rng.random(700_000) < 0.3, rng.random(700_000).round(4), weights=rng.random(700_000))

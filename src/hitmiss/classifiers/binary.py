@@ -73,11 +73,11 @@ class BinaryResult(ClassifierResult):
 
     @property
     def roc_auc(self) -> float:
-        return self._areas["roc_auc"]
+        return math.nan if self._ranked is None else self._ranked.main_areas["roc_auc"]
 
     @property
     def average_precision(self) -> float:
-        return self._areas["average_precision"]
+        return math.nan if self._ranked is None else self._ranked.main_areas["average_precision"]
 
     @property
     def chance(self) -> dict[str, float]:

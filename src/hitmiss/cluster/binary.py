@@ -213,7 +213,7 @@ def evaluate(
             sums = dask.compute(
                 *(dask.delayed(_sum_range)(frame, one) for frame, one in zip(ranges, around, strict=True))
             )
-            ranking.areas = total_areas(sums, float(hits[0]), float(misses[0]))
+            ranking.areas = ranking.main_areas = total_areas(sums, float(hits[0]), float(misses[0]))
     if threshold is not None:
         place = np.searchsorted(grid, in_own_type(threshold, score_type))
         tp, fp, fn, tn = hits[place], misses[place], hits[0] - hits[place], misses[0] - misses[place]

@@ -1,10 +1,13 @@
 """Hits and misses ranked by score: what every curve, area and threshold is read from."""
 
+import math
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from hitmiss import _native
+from hitmiss.core import threads
 from hitmiss.core.arrays import Array, ArrayLike, Floats, Mask, Scores, read_only
 from hitmiss.core.confusion import Confusion, ratio
 from hitmiss.core.curves import INTERPOLATIONS, PrCurve, RocCurve
@@ -13,6 +16,7 @@ from hitmiss.core.thresholds import in_own_type
 
 AREA_METRICS = ("roc_auc", *INTERPOLATIONS.values())
 _UNWEIGHTED: Floats = np.empty(0)
+_HITS_PER_SHARE = 1 << 17
 
 
 class Side:
@@ -72,13 +76,27 @@ class Ranking:
         self.has_negatives = positives is None
         self.positives = self.hits.total if positives is None else positives
 
+    @property
+    def _sorted(self) -> tuple[Array, Floats, Array, Floats, float]:
+        return self.hits.scores, self.hits.totals, self.misses.scores, self.misses.totals, self.positives
+
     @cached_property
     def areas(self) -> dict[str, float]:
         if self.positives == 0:
             return dict.fromkeys(AREA_METRICS, float("nan"))
-        hits, misses = self.hits, self.misses
-        values = _native.ranking_areas(hits.scores, hits.totals, misses.scores, misses.totals, self.positives)
-        return dict(zip(AREA_METRICS, values, strict=True))
+        hits = len(self.hits.scores)
+        areas = dict(zip(AREA_METRICS, _native.ranking_areas(*self._sorted, 0, hits), strict=True))
+        return areas | self.main_areas if hits > _HITS_PER_SHARE else areas
+
+    @cached_property
+    def main_areas(self) -> dict[str, float]:
+        """ROC AUC and AP alone, which threads can share. The shares, and so the last bits, are always the same."""
+        scores = self.hits.scores
+        if len(scores) <= _HITS_PER_SHARE:
+            return self.areas
+        cuts = sorted({*np.searchsorted(scores, scores[::_HITS_PER_SHARE]).tolist(), len(scores)})
+        shares = threads.in_order(lambda share: _native.additive_areas(*self._sorted, *share), list(pairwise(cuts)))
+        return dict(zip(AREA_METRICS[:2], map(math.fsum, zip(*shares, strict=True)), strict=False))
 
     @cached_property
     def extremes(self) -> tuple[float, float]:

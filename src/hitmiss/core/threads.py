@@ -55,9 +55,12 @@ def in_order(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Generato
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    context = copy_context()
-    with ThreadPoolExecutor(threads) as pool:
+    context, pool = copy_context(), ThreadPoolExecutor(threads)
+    try:
         yield from pool.map(lambda item: context.copy().run(work, item), items)
+    finally:
+        # After Ctrl-C or an error, only the work that has started is waited for.
+        pool.shutdown(cancel_futures=True)
 
 
 def each(work: Callable[[Item], Outcome], items: Sequence[Item], rows: int) -> list[Outcome]:
