@@ -18,9 +18,6 @@ nanobind_add_module(_native NOMINSIZE PROTECT_STACK
                     native/bindings.cpp native/coco_records.cpp "${SIMDJSON_DIR}/simdjson.cpp")
 target_include_directories(_native SYSTEM PRIVATE "${SIMDJSON_DIR}")
 
-# A piece of a file may stop anywhere, so the parser has to look out for its end.
-target_compile_definitions(_native PRIVATE SIMDJSON_CHECK_EOF=1)
-
 # A fused multiply-add would move an IoU that lies exactly on a threshold.
 if(MSVC)
   target_compile_options(_native PRIVATE /fp:precise)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -34,15 +35,17 @@ def test_each_kind_of_error_and_what_mending_it_gains():
         "missed": (1 + 2 / 6) / 4 + second,
     }
     assert found.ap == approx((first + second) / 2)
-    assert found.kinds == {kind: (1, approx(total / 2 - found.ap)) for kind, total in mended.items()}
+    assert {name: astuple(kind) for name, kind in found.kinds.items()} == {
+        kind: (1, approx(total / 2 - found.ap)) for kind, total in mended.items()
+    }
     assert found.worst_images == [("picture1.jpg", 3, 5, 3)]
-    assert found.confusions == [("class1", "class2", 1)]
+    assert list(map(astuple, found.confusions)) == [("class1", "class2", 1)]
     assert found.missing_labels == [(5, "picture1.jpg", "class1", 0.5, (0, 300, 40, 340))]
     assert json.loads(json.dumps(found.to_dict()))["kinds"]["both"]["count"] == 1
 
 
 def test_no_predictions():
-    assert hm.errors(hm.detection(dataset([thing(at(0))]), [])).kinds["missed"].errors == 1
+    assert hm.errors(hm.detection(dataset([thing(at(0))]), [])).kinds["missed"].count == 1
 
 
 def test_a_classifiers_most_confident_mistakes_come_first():
@@ -52,7 +55,7 @@ def test_a_classifiers_most_confident_mistakes_come_first():
         [(1, "b", "0", "1", 0.99), (4, "e", "1", "0", 0.05), (0, "a", "1", "0", 0.2)],
     )
     found = hm.errors(hm.multiclass(["a", "a", "b"], [[0.4, 0.6], [0.1, 0.9], [0.3, 0.7]], classes=["a", "b"]))
-    assert ([one.row for one in found.mistakes], found.confusions) == ([1, 0], [("a", "b", 2)])
+    assert ([one.row for one in found.mistakes], list(map(astuple, found.confusions))) == ([1, 0], [("a", "b", 2)])
     found = hm.errors(hm.multilabel(np.eye(2), [[0.1, 0.6], [0.2, 0.8]], classes=["a", "b"]))
     assert [one[2:4] for one in found.mistakes] == [("a", "not a"), ("not b", "b")]
     with pytest.raises(hm.InputError, match="threshold"):

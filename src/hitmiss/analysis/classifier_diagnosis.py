@@ -45,8 +45,7 @@ def binary_findings(result: BinaryResult) -> Iterator[Finding]:
         yield doubt(
             "scores-reversed",
             f"ROC AUC is {result.roc_auc:.4g}, below chance, so the scores or the positive label may be reversed. "
-            "Higher scores "
-            f"must mean {quoted(result.positive)}; reversed, they give {1 - result.roc_auc:.4g}. "
+            f"Higher scores must mean {quoted(result.positive)}; reversed, they give {1 - result.roc_auc:.4g}. "
             f"Check the score column and {option('positive')}.",
         )
 

@@ -1,22 +1,20 @@
 """A classifier's most confident mistakes, which are also the likeliest wrong labels."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss.analysis.detector_errors import Confused, confusion_section
+from hitmiss.analysis.confusions import LISTED_IN_TABLES, Confused, confusion_section
 from hitmiss.classifiers.binary import BinaryResult
 from hitmiss.classifiers.multiclass import MulticlassResult
 from hitmiss.classifiers.multilabel import MultilabelResult
 from hitmiss.core.arrays import Array
 from hitmiss.core.errors import InputError, option
+from hitmiss.core.export import plain
 from hitmiss.core.keys import Key, canonical
-from hitmiss.core.result import plain
 from hitmiss.core.summary import Printed, Section
 from hitmiss.core.wording import amount, printable
-
-_LISTED_IN_TABLES = 10
 
 
 class Mistake(NamedTuple):
@@ -36,11 +34,11 @@ class ClassifierErrors(Printed):
     confusions: list[Confused]
 
     def to_dict(self) -> dict[str, Any]:
-        lists = {name: [one._asdict() for one in getattr(self, name)] for name in ("mistakes", "confusions")}
-        return dict(plain({"total": self.total, **lists}))
+        mistakes, confusions = [one._asdict() for one in self.mistakes], list(map(asdict, self.confusions))
+        return dict(plain({"total": self.total, "mistakes": mistakes, "confusions": confusions}))
 
     def _sections(self) -> list[Section]:
-        listed = self.mistakes[:_LISTED_IN_TABLES]
+        listed = self.mistakes[:LISTED_IN_TABLES]
         has_ids, has_scores = any(one.id is not None for one in listed), not all(np.isnan(one.score) for one in listed)
         rows = [
             [

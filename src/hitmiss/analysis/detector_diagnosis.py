@@ -113,6 +113,5 @@ def nms_findings(dataset: Dataset) -> Iterator[Finding]:
         yield doubt(
             "no-nms",
             f"In a sample, {share:.0%} of the predictions nearly repeat a stronger one of their class (IoU over "
-            f"{_NEAR_COPY}), "
-            "and each such copy counts as a false positive. Run non-maximum suppression (NMS) first.",
+            f"{_NEAR_COPY}), and each such copy counts as a false positive. Run non-maximum suppression (NMS) first.",
         )

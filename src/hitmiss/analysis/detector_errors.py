@@ -1,20 +1,21 @@
 """Sorts a detector's errors into the six kinds of TIDE (Bolya et al., 2020), with the AP that mending each gains."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hitmiss.analysis.confusions import LISTED_IN_TABLES, Confused, confusion_section
 from hitmiss.core.arrays import Array, Mask, Rows
+from hitmiss.core.export import plain
 from hitmiss.core.keys import Key
-from hitmiss.core.result import plain
 from hitmiss.core.summary import Printed, Section
 from hitmiss.core.thresholds import Threshold
 from hitmiss.core.wording import amount, decimal, exact, printable
 from hitmiss.detectors.accumulation import accumulate, mean_of_defined
 from hitmiss.detectors.counts import Decisions
 from hitmiss.detectors.dataset import Dataset, Pairs
-from hitmiss.detectors.matching import Lanes, Matches, Outcomes
+from hitmiss.detectors.matching import HIGHEST_IOU, Lanes, Matches, Outcomes
 from hitmiss.detectors.result import DetectionResult
 
 KINDS = {
@@ -28,11 +29,11 @@ KINDS = {
 _WRONG_CLASS, _LOCALISATION, _BOTH, _DUPLICATE, _BACKGROUND, _MISSED = range(6)
 # A prediction that overlaps no object by more than this is on the background.
 _BACKGROUND_IOU = 0.1
-_LISTED_IN_TABLES = 10
 
 
-class ErrorKind(NamedTuple):
-    errors: int
+@dataclass(frozen=True)
+class ErrorKind:
+    count: int
     ap_gain: float
 
 
@@ -41,12 +42,6 @@ class ImageErrors(NamedTuple):
     hits: int
     false_alarms: int
     missed: int
-
-
-class Confused(NamedTuple):
-    truth: str
-    predicted: str
-    times: float
 
 
 class Suspect(NamedTuple):
@@ -59,7 +54,7 @@ class Suspect(NamedTuple):
     box: tuple[float, ...]
 
     @property
-    def box_text(self) -> str:
+    def _box_text(self) -> str:
         return ", ".join(f"{value:.{0 if max(self.box) > 2 else 3}f}" for value in self.box)
 
 
@@ -78,19 +73,23 @@ class DetectionErrors(Printed):
     _decisions: Decisions
 
     def to_dict(self) -> dict[str, Any]:
-        lists = {
-            name: [one._asdict() for one in getattr(self, name)]
-            for name in ("worst_images", "confusions", "missing_labels")
+        document = {
+            "iou": self.iou,
+            "ap": self.ap,
+            "kinds": {name: asdict(kind) for name, kind in self.kinds.items()},
+            "threshold": self.threshold,
+            "worst_images": [one._asdict() for one in self.worst_images],
+            "confusions": list(map(asdict, self.confusions)),
+            "missing_labels": [one._asdict() for one in self.missing_labels],
         }
-        kinds = {name: {"count": kind.errors, "ap_gain": kind.ap_gain} for name, kind in self.kinds.items()}
-        return dict(plain({"iou": self.iou, "ap": self.ap, "kinds": kinds, "threshold": self.threshold, **lists}))
+        return dict(plain(document))
 
     def _sections(self) -> list[Section]:
-        at, most = self._decisions.title.replace("At", "at", 1), _LISTED_IN_TABLES
-        kinds = [[KINDS[name], amount(kind.errors), decimal(kind.ap_gain)] for name, kind in self.kinds.items()]
+        at, most = self._decisions.title.replace("At", "at", 1), LISTED_IN_TABLES
+        kinds = [[KINDS[name], amount(kind.count), decimal(kind.ap_gain)] for name, kind in self.kinds.items()]
         worst = [[printable(one.image), *map(amount, one[1:])] for one in self.worst_images[:most]]
         suspects = [
-            [printable(one.image), printable(one.label), decimal(one.score), one.box_text]
+            [printable(one.image), printable(one.label), decimal(one.score), one._box_text]
             for one in self.missing_labels[:most]
         ]
         sections = [
@@ -109,13 +108,6 @@ class DetectionErrors(Printed):
             ),
         ]
         return [section for section in sections if section.rows]
-
-
-def confusion_section(confusions: list[Confused]) -> Section:
-    rows = [
-        [printable(one.truth), printable(one.predicted), amount(one.times)] for one in confusions[:_LISTED_IN_TABLES]
-    ]
-    return Section("Most confused classes", ["Truth", "Predicted", "Count"], rows, "<<")
 
 
 def _best(pairs: Pairs, chosen: Mask, count: int) -> tuple[Array, Rows]:
@@ -199,7 +191,7 @@ def working_threshold(result: DetectionResult, iou: float | None = None) -> Thre
 def detection_errors(result: DetectionResult, iou: float | None, most: int) -> DetectionErrors:
     dataset, outcomes = result._dataset, result._outcomes(iou)
     decisions = result._decide(working_threshold(result, iou), iou)
-    kinds, targets = _sort_errors(dataset, outcomes, min(decisions.iou, 1 - 1e-10), decisions.padding)
+    kinds, targets = _sort_errors(dataset, outcomes, min(decisions.iou, HIGHEST_IOU), decisions.padding)
     ap, gains = _gains(result, outcomes, kinds, targets)
     objects, predictions, title = dataset.objects, dataset.predictions, dataset.images.title
 

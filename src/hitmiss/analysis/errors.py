@@ -1,12 +1,13 @@
 """Error analysis for any result."""
 
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
-from hitmiss.analysis.classifier_errors import classifier_errors
-from hitmiss.analysis.detector_errors import detection_errors
+from hitmiss.analysis.classifier_errors import ClassifierErrors, classifier_errors
+from hitmiss.analysis.detector_errors import DetectionErrors, detection_errors
 from hitmiss.analysis.targets import check_result
+from hitmiss.classifiers.rows import ClassifierResult
 from hitmiss.core.arrays import ArrayLike
 from hitmiss.core.errors import InputError
 from hitmiss.core.result import Result
@@ -14,6 +15,14 @@ from hitmiss.core.wording import quoted
 from hitmiss.detectors.result import DetectionResult
 
 
+@overload
+def errors(
+    result: DetectionResult, *, threshold: ArrayLike = None, iou: float | None = None, most: int = 20
+) -> DetectionErrors: ...
+@overload
+def errors(result: ClassifierResult, *, threshold: ArrayLike = None, most: int = 20) -> ClassifierErrors: ...
+@overload
+def errors(result: Result, *, threshold: ArrayLike = None, iou: float | None = None, most: int = 20) -> Any: ...
 def errors(result: Result, *, threshold: ArrayLike = None, iou: float | None = None, most: int = 20) -> Any:
     """What a model gets wrong, with at `most` so many entries in each list.
 

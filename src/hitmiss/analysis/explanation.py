@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hitmiss.core.export import JSON_FORMAT, plain, signature_of
 from hitmiss.core.findings import Finding
-from hitmiss.core.result import JSON_FORMAT, plain, signature_of
+from hitmiss.core.result import ReadFiles
 from hitmiss.core.summary import Printed, Section
 from hitmiss.core.wording import counted, decimal
 from hitmiss.detectors.dataset import Dataset
@@ -95,6 +96,7 @@ class Explanation(Printed):
     unchanged: list[str]
     signature: str
     findings: list[Finding]
+    _files: ReadFiles
 
     def to_dict(self) -> dict[str, Any]:
         steps = [
@@ -143,13 +145,14 @@ class ProtocolTable(Printed):
     skipped: dict[str, str]
     signature: str
     findings: list[Finding]
+    _files: ReadFiles
 
     def to_dict(self) -> dict[str, Any]:
         return _document(self, {"protocols": self.protocols, "skipped": self.skipped})
 
     def _sections(self) -> list[Section]:
         rows = [
-            [name, PROTOCOLS[name].iou_text, decimal(one["map"]), decimal(one["map50"])]
+            [name, PROTOCOLS[name]._iou_text, decimal(one["map"]), decimal(one["map50"])]
             for name, one in self.protocols.items()
         ]
         notes = [Section("", note=f"{name} does not apply: {reason}") for name, reason in self.skipped.items()]
@@ -179,7 +182,7 @@ def _changed(before: DetectionResult, after: DetectionResult) -> tuple[int, int]
 
 def _step(rule: str, before: DetectionResult, after: DetectionResult) -> Step:
     old, new = before._protocol, after._protocol
-    values = (_cap_text(old), _cap_text(new)) if rule == "max_detections" else (old.told(rule), new.told(rule))
+    values = (_cap_text(old), _cap_text(new)) if rule == "max_detections" else (old._told(rule), new._told(rule))
     if rule == "iou":
         hits = [int(result._outcomes(result._protocol.iou[-1]).hit.sum()) for result in (before, after)]
         count, strictest = abs(hits[0] - hits[1]), [f"{one.iou[-1]:.3g}" for one in (old, new)]
@@ -213,7 +216,7 @@ def explain_difference(start: DetectionResult, target: Protocol) -> Explanation:
             else:
                 steps.append(_step(rule, before, current))
     names = [
-        one.name + "".join(f",{rule}={value}" for rule, value in one.departures().items()) for one in (source, target)
+        one.name + "".join(f",{rule}={value}" for rule, value in one._departures().items()) for one in (source, target)
     ]
     return Explanation(
         source=names[0],
@@ -224,6 +227,7 @@ def explain_difference(start: DetectionResult, target: Protocol) -> Explanation:
         unchanged=unchanged,
         signature=signature_of("explain", {"from": names[0], "to": names[1], **start._input_settings}),
         findings=list(start._input_findings),
+        _files=start._files,
     )
 
 
@@ -245,5 +249,9 @@ def side_by_side(any_result: DetectionResult) -> ProtocolTable:
             protocols[name] = evaluate_dataset(dataset, rules).metrics
     signature = signature_of("explain", any_result._input_settings)
     return ProtocolTable(
-        protocols=protocols, skipped=skipped, signature=signature, findings=list(any_result._input_findings)
+        protocols=protocols,
+        skipped=skipped,
+        signature=signature,
+        findings=list(any_result._input_findings),
+        _files=any_result._files,
     )

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from hitmiss.analysis.targets import parse_target
 from hitmiss.core.errors import InputError, option
+from hitmiss.core.export import plain
 from hitmiss.core.metrics import describe
-from hitmiss.core.result import Result, plain
+from hitmiss.core.result import Result
 from hitmiss.core.wording import decimal, printable, quoted
 
 _RULE = re.compile(
@@ -44,15 +45,11 @@ class Gate(NamedTuple):
     @property
     def detail(self) -> str:
         told = self.failures or (self.values if len(self.values) == 1 else {})
+        if not told:
+            return f"all {len(self.values):,} classes" if self.values else "no class has objects or rows"
         parts = [f"{printable(name)} is {decimal(value)}" for name, value in list(told.items())[:_FAILURES_TOLD]]
         more = f", and {len(told) - len(parts):,} more" if len(told) > len(parts) else ""
-        return (
-            ", ".join(parts) + more
-            if told
-            else f"all {len(self.values):,} classes"
-            if self.values
-            else "no class has objects or rows"
-        )
+        return ", ".join(parts) + more
 
     def to_dict(self) -> dict[str, Any]:
         return {"rule": self.rule, "passed": self.passed, "values": plain(self.values), "failures": list(self.failures)}

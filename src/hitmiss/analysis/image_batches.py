@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hitmiss.analysis.diagnosis import diagnosed
-from hitmiss.core.arrays import Array, Mask
+from hitmiss.core.arrays import Array, Mask, common_type
 from hitmiss.core.errors import InputError
 from hitmiss.core.findings import repeats_found
 from hitmiss.core.keys import Key, Keyed, merged
@@ -70,7 +70,7 @@ def matched(batch: ImageBatch, protocol: Protocol, options: Options) -> ImageBat
     loaded = join([batch.truth], [batch.predictions], options, is_whole=False)
     matches, is_box = match(loaded.dataset, protocol), options.geometry == "box"
     claimants = np.flatnonzero(np.any([(claims[:, 0] | claims[:, 1]) > 0 for _, claims in matches.lanes], axis=0))
-    usual = None if is_box else match_at_one_iou(loaded.dataset, protocol, protocol.usual_iou)
+    usual = None if is_box else match_at_one_iou(loaded.dataset, protocol, protocol._usual_iou)
     lanes = [Lanes(count, claims[claimants]) for count, claims in matches.lanes]
     truth, predictions = (
         on_images(
@@ -111,7 +111,7 @@ def _joined(sides: Sequence[Side], images: Images, places: Array) -> tuple[Side,
         ]
         return np.asarray(np.concatenate(filled, dtype=kind)[kept])
 
-    types, first = {side.score_type for side in sides if len(side.label)}, sides[0]
+    first = sides[0]
     columns = {
         "coordinates": column("coordinates", 0),
         "scores": column("scores", 0),
@@ -121,7 +121,6 @@ def _joined(sides: Sequence[Side], images: Images, places: Array) -> tuple[Side,
     shapes = first.shapes and first.shapes._replace(
         areas=np.concatenate([side.shapes.areas for side in sides if side.shapes])[kept]
     )
-    score_type = types.pop() if len(types) == 1 else "float32" if types and "float64" not in types else "float64"
     return on_images(
         first,
         images,
@@ -129,7 +128,7 @@ def _joined(sides: Sequence[Side], images: Images, places: Array) -> tuple[Side,
         classes=Classes.of(label.values),
         label=label.codes,
         shapes=shapes,
-        score_type=score_type,
+        score_type=common_type(side.score_type for side in sides if len(side.label)),
         **columns,
     ), kept
 
@@ -207,5 +206,5 @@ def result_of(batches: Sequence[ImageBatch], protocol: Protocol, options: Option
     result = diagnosed(loaded, evaluate_dataset(dataset, protocol, matches))
     return result._with(
         repeats_found(whole.repeats, whole.repeats_differ, "image"),
-        _outcomes_by_iou={protocol.usual_iou: usual} if usual else {},
+        _outcomes_by_iou={protocol._usual_iou: usual} if usual else {},
     )

@@ -145,13 +145,10 @@ def _better_classes(loaded: Loaded, truth: Side, predictions: Side, sample: Samp
     pairs = sample.pairs(truth, predictions)
     true, given = truth.label[pairs.first], predictions.label[pairs.second]
 
-    def agreeing(classes: ClassJoin) -> Mask:
-        return np.asarray(classes.truth_places[true] == classes.prediction_places[given])
-
     def strays(classes: ClassJoin) -> int:
         return len(classes.names) - classes.truth_count
 
-    right = agreeing(loaded.classes)
+    right = loaded.classes.agrees(true, given)
     if right.all():
         return None
     best, most = None, 0
@@ -165,7 +162,8 @@ def _better_classes(loaded: Loaded, truth: Side, predictions: Side, sample: Samp
             classes = join_classes(truth, predictions, options)
         except InputError:
             continue
-        gained, lost = agreeing(classes) & ~right, int((right & ~agreeing(classes)).sum())
+        now_right = classes.agrees(true, given)
+        gained, lost = now_right & ~right, int((right & ~now_right).sum())
         spread = len(set(true[gained].tolist()))
         # One class mistaken for its neighbour is a model's fault; a numbering is wrong for every class.
         systematic = (

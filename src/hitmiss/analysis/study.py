@@ -9,9 +9,10 @@ from hitmiss.analysis.gates import Gate, Requirement, check_gate
 from hitmiss.analysis.slicing import slice_result
 from hitmiss.analysis.targets import Target, headline, occurring, rates
 from hitmiss.core.arrays import ArrayLike
+from hitmiss.core.export import plain_metrics
 from hitmiss.core.findings import Finding
 from hitmiss.core.progress import tracked
-from hitmiss.core.result import Result, plain_metrics
+from hitmiss.core.result import Result
 from hitmiss.core.wording import counted, listing
 
 # These load SciPy, which a plain evaluation does without.
@@ -60,6 +61,10 @@ class Study:
         from hitmiss.analysis.uncertainty.intervals import Settings
 
         return Settings(**self.options).checked()
+
+    @property
+    def input_files(self) -> list[str]:
+        return [path for result in (self.result, self.baseline) if result for path in result._files.absolute()]
 
     def _targets(self) -> list[Target]:
         result = self.result

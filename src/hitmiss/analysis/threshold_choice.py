@@ -13,9 +13,10 @@ from hitmiss.analysis.uncertainty.resampling import Resampler
 from hitmiss.core.arrays import Array, Floats
 from hitmiss.core.confusion import Confusion
 from hitmiss.core.errors import InputError
+from hitmiss.core.export import plain
 from hitmiss.core.findings import Finding, doubt
 from hitmiss.core.metrics import describe, fbeta_of
-from hitmiss.core.result import ByClass, Result, plain
+from hitmiss.core.result import ByClass, Result
 from hitmiss.core.summary import Printed, Section, shown
 from hitmiss.core.wording import exact, listing, printable
 

@@ -15,6 +15,7 @@ from hitmiss.core.wording import counted, folded, listing, quoted
 
 # More distinct labels than this, nearly one for each row, is a column of ids.
 _MOST_SINGLE_ROW_CLASSES = 10_000
+_MOST_CLASSES = 500_000
 _BOOLEAN_WORDS = {"true": True, "false": False}
 
 
@@ -30,6 +31,14 @@ class Labels(NamedTuple):
         return self.column.where(self.keyed.first_row(self.values.index(value)))
 
 
+def _check_class_count(column: Column, count: int) -> None:
+    if count > _MOST_CLASSES:
+        raise InputError(
+            f"{column.name} has {count:,} different values, so it looks like ids: hitmiss takes at most "
+            f"{_MOST_CLASSES:,} classes. Choose the column of labels."
+        )
+
+
 def read_labels(column: Column) -> Labels:
     labels = Labels(column, check_keys(column))
     fractions = [value for value in labels.values if isinstance(value, float)]
@@ -38,6 +47,7 @@ def read_labels(column: Column) -> Labels:
             f"{labels.where(fractions[0])}: {fractions[0]} looks like a score, not a label. "
             f"Labels are whole numbers, booleans or text; scores go in {option('score')}."
         )
+    _check_class_count(column, len(labels.values))
     words = [_BOOLEAN_WORDS.get(value.lower()) if isinstance(value, str) else None for value in labels.values]
     if None not in words:
         return Labels(column, merged(Keyed(labels.keyed.codes, [bool(word) for word in words])))
@@ -47,6 +57,7 @@ def read_labels(column: Column) -> Labels:
 def read_class_names(classes: ArrayLike) -> list[Key]:
     column = as_column(list(classes.values()) if isinstance(classes, dict) else classes, "classes")
     keyed = check_keys(column, "name")
+    _check_class_count(column, len(keyed.values))
     names = [keyed.values[code] for code in keyed.codes.tolist()]
     if len(names) > len(keyed.values):
         repeated = keyed.values[int(np.bincount(keyed.codes).argmax())]

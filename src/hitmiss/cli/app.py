@@ -1,7 +1,6 @@
 """The `hitmiss` command, and how it ends."""
 
 import io
-import os
 import sys
 import warnings
 from typing import Annotated
@@ -63,8 +62,6 @@ def main(arguments: list[str] | None = None) -> None:
         print_error("The input does not fit in memory. Evaluate tables in pieces with --scheduler local.")
         sys.exit(_BAD_INPUT)
     except OSError as error:
-        # What could not be written would fail once more when Python flushes it at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         print_error(f"{error.filename or 'The output'}: {error.strerror or error}.")
         sys.exit(_BAD_INPUT)
     finally:

@@ -67,7 +67,7 @@ def detection(
     """Evaluate an object detector. Formats are recognised from the path and the content."""
     arguments = dict(locals())
     wishes = Wishes.among(arguments)
-    inputs = wishes.inputs(predictions, truth, baseline, names, split, images, image_labels, hierarchy, writes=outcomes)
+    inputs = wishes.inputs(predictions, truth, baseline, names, split, images, image_labels, hierarchy)
     options: dict[str, Any] = shared.input_options(arguments) | {
         "protocol": shared.parse_protocol(protocol),
         "iou": None if iou is None else shared.iou_thresholds(iou),
@@ -81,9 +81,4 @@ def detection(
 
         evaluate = partial(detect, scheduler, truth, given=options)
     result, other = evaluate(predictions), None if baseline is None else evaluate(baseline)
-    study = finish(wishes, result, other, {name: name for name in by or ()})
-    if outcomes is not None:
-        from hitmiss.present.export import save_table
-
-        save_table(result.outcomes(study.result.threshold), outcomes)
-    show(wishes, study, inputs)
+    show(wishes, finish(wishes, result, other, {name: name for name in by or ()}), inputs)

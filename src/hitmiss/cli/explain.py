@@ -6,8 +6,10 @@ from typing import Annotated
 from hitmiss.cli import options as shared
 from hitmiss.cli.options import METRICS, flag
 from hitmiss.core.summary import Section
+from hitmiss.core.threads import set_threads
 from hitmiss.evaluate import detectors
 from hitmiss.present import terminal
+from hitmiss.present.output_files import check_not_input
 
 
 def explain(
@@ -37,6 +39,7 @@ def explain(
     image_labels: shared.ImageLabels = None,
     hierarchy: shared.Hierarchy = None,
     encoding: shared.Encoding = None,
+    threads: shared.Threads = None,
     as_json: shared.Json = False,
     plots: shared.Plots = None,
 ) -> None:
@@ -45,13 +48,15 @@ def explain(
     Without --from and --to, show mAP under every protocol that applies.
     """
     options = shared.input_options(locals())
+    set_threads(threads)
     ends = [None if text is None else shared.parse_protocol(text) for text in (source, target)]
     found = detectors.explain(truth, predictions, *ends, **options)
     if plots is not None:
         from hitmiss.present.figures.folder import save_figure
         from hitmiss.present.figures.waterfall import explanation
 
-        save_figure(lambda ax: explanation(found, ax=ax), os.path.join(plots, "explain.png"))
+        check_not_input(path := os.path.join(plots, "explain.png"), found._files.absolute())
+        save_figure(lambda ax: explanation(found, ax=ax), path)
     if as_json:
         terminal.print_json(found.to_dict())
     else:

@@ -140,16 +140,15 @@ def input_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
 def parse_protocol(text: str) -> Protocol:
     """A name, and any changed rules after commas: coco,crowds=remove,iou=0.5."""
     name, *changes = re.split(r",(?=\s*[a-zA-Z])", text.lower().replace(" ", ""))
+    pairs = (change.partition("=")[::2] for change in changes)
+    return protocol(name, **{rule.replace("-", "_"): _rule_value(rule, value) for rule, value in pairs})
+
+
+def _rule_value(rule: str, text: str) -> object:
+    if rule == "iou":
+        return iou_thresholds(text)
     words = {"yes": True, "true": True, "no": False, "false": False, "none": None}
-    rules = {
-        rule.replace("-", "_"): iou_thresholds(value)
-        if rule == "iou"
-        else int(value)
-        if is_numeral(value)
-        else words.get(value, value)
-        for rule, _, value in (change.partition("=") for change in changes)
-    }
-    return protocol(name, **rules)
+    return int(text) if is_numeral(text) else words.get(text, text)
 
 
 def numbers(text: str, name: str) -> list[float]:

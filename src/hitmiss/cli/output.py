@@ -12,6 +12,7 @@ from hitmiss.core.errors import InputError
 from hitmiss.core.result import Result
 from hitmiss.core.threads import set_threads
 from hitmiss.core.wording import printable
+from hitmiss.detectors.result import DetectionResult
 from hitmiss.present import terminal
 from hitmiss.present.output_files import check_not_input, write_file
 from hitmiss.present.study_tables import study_tables
@@ -36,11 +37,12 @@ class Wishes(NamedTuple):
     report: str | None
     plots: str | None
     language: str
+    outcomes: str | None = None
 
     @staticmethod
     def among(arguments: Mapping[str, Any]) -> "Wishes":
         """Checks what can be checked before any file is read."""
-        wishes = Wishes(**{name: arguments[name] for name in Wishes._fields})
+        wishes = Wishes(**{name: arguments[name] for name in Wishes._fields if name in arguments})
         if wishes.rule is None and (wishes.assurance is not None or wishes.per_class):
             flag = "--per-class" if wishes.per_class else "--assurance"
             raise InputError(f"{flag} needs a rule to choose by, such as --threshold 'recall>=0.95'.")
@@ -48,11 +50,13 @@ class Wishes(NamedTuple):
         set_threads(arguments["threads"])
         return wishes
 
-    def inputs(self, *paths: str | None, writes: str | None = None) -> list[str]:
-        """The given paths, of which no output may be one. The first names the report."""
+    def inputs(self, *paths: str | None) -> list[str]:
+        """The given paths, of which no output may be one."""
         given = [path for path in paths if path]
-        for output in filter(None, (self.report, writes)):
+        for output in filter(None, (self.report, self.outcomes)):
             check_not_input(output, given)
+        if self.report and self.outcomes and os.path.realpath(self.report) == os.path.realpath(self.outcomes):
+            raise InputError("--report and --outcomes name the same file. Give each its own.")
         return given
 
     def requirements(self) -> list[Requirement]:
@@ -98,9 +102,15 @@ def finish(wishes: Wishes, result: Result, baseline: Result | None, by: Mapping[
     )
 
 
-def show(wishes: Wishes, study: Study, inputs: list[str]) -> None:
+def show(wishes: Wishes, study: Study, named: list[str]) -> None:
+    """`named` are the input paths of the command. The first gives the report its title."""
+    inputs = wishes.inputs(*named, *study.input_files)
     # A misspelt rule should not wait for the resampling.
     failed = [gate for gate in study.gates if not gate.passed]
+    if wishes.outcomes is not None and isinstance(study.result, DetectionResult):
+        from hitmiss.present.export import save_table
+
+        save_table(study.result.outcomes(), wishes.outcomes)
     if wishes.report is not None:
         from hitmiss.present.report.page import render
 

@@ -14,7 +14,7 @@ from hitmiss.classifiers.rows import DEFAULT_THRESHOLD, THRESHOLD_UNUSED, RowFac
 from hitmiss.cluster import partitions
 from hitmiss.cluster.areas import Sums, Surroundings, range_sums, surroundings, total_areas
 from hitmiss.cluster.result import ClusterResult
-from hitmiss.core.arrays import Array, Column, Floats, Mask, Scores, check_scores, check_weights, is_dask
+from hitmiss.core.arrays import Array, Column, Floats, Mask, Scores, check_scores, check_weights, common_type, is_dask
 from hitmiss.core.calibration import Calibration, calibrate, pooled_calibration
 from hitmiss.core.confusion import Confusion, check_beta
 from hitmiss.core.errors import InputError
@@ -178,13 +178,8 @@ def evaluate(
     ):
         raise InputError("There are no rows to evaluate, or all have the weight 0.")
     names, positives, findings = _classes(surveys, roles, positive)
-    types = {one.score_type for one in surveys} - {""}
-    score_type, grid, floors, are_probabilities = (
-        types.pop() if len(types) == 1 else "float64" * bool(types),
-        np.empty(0),
-        np.empty(0),
-        False,
-    )
+    score_type = common_type(one.score_type for one in surveys if one.score_type) if "score" in roles else ""
+    grid, floors, are_probabilities = np.empty(0), np.empty(0), False
     findings += [THRESHOLD_UNUSED] * ("predicted" in roles and threshold is not None)
     if "score" in roles:
         are_probabilities = all(

@@ -1,6 +1,6 @@
 """Turns whatever array the caller has into a checked NumPy array."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -117,6 +117,12 @@ def type_name(values: ArrayLike, array: Array) -> str:
     if hasattr(values, "detach") and str(values.dtype) == "torch.bfloat16":
         return "bfloat16"
     return {"e": "float16", "f": "float32"}.get(array.dtype.char, "float64")
+
+
+def common_type(names: Iterable[str]) -> str:
+    """The `own_type` of scores that came in parts of these types."""
+    types = set(names)
+    return types.pop() if len(types) == 1 else "float32" if types and "float64" not in types else "float64"
 
 
 def check_scores(column: Column, dimensions: int = 1) -> Scores:

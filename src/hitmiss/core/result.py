@@ -1,28 +1,26 @@
 """What the results of all four tasks have in common."""
 
-import math
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from hitmiss._version import __version__
 from hitmiss.core.arrays import Array, ArrayLike, Rows
 from hitmiss.core.calibration import USUAL_BINS, Calibration
 from hitmiss.core.confusion import Confusion
 from hitmiss.core.curves import PrCurve, RocCurve
 from hitmiss.core.errors import InputError
+from hitmiss.core.export import JSON_FORMAT, plain, plain_metrics, signature_of
 from hitmiss.core.findings import Finding
 from hitmiss.core.matrix import MOST_CLASSES_EXPORTED, ConfusionMatrix, matrix_section
-from hitmiss.core.metrics import describe
 from hitmiss.core.ranking import Ranking
 from hitmiss.core.summary import Printed, Section, metric_section
-from hitmiss.core.wording import listing, printable, quoted
+from hitmiss.core.wording import listing, quoted
 
-JSON_FORMAT = 1
 Entry = TypeVar("Entry")
 
 
@@ -35,6 +33,16 @@ class ByClass(dict[str, Entry]):
         raise KeyError(f"There is no class {quoted(key)}. The classes are {listing(self)}.")
 
 
+class ReadFiles(NamedTuple):
+    """What a result was read from. The paths may be relative to `folder`."""
+
+    folder: str = ""
+    paths: tuple[str, ...] = ()
+
+    def absolute(self) -> list[str]:
+        return [os.path.join(self.folder, path) for path in self.paths]
+
+
 class Result(Printed, ABC):
     """An immutable evaluation. Each key of `metrics` is an attribute too."""
 
@@ -42,8 +50,7 @@ class Result(Printed, ABC):
     threshold: Any
     # Known from the start, and holding every finding that puts the number in doubt.
     _input_findings: tuple[Finding, ...]
-    # The files and folders that it was read from.
-    _paths: tuple[str, ...] = ()
+    _files: ReadFiles = ReadFiles()
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -259,29 +266,3 @@ class ClassResult(Printed, Mapping[str, float]):
 
     def _sections(self) -> list[Section]:
         return [metric_section(f"Class {quoted(self.name)}", self._values, list(self._values), {})]
-
-
-def signature_of(task: str, settings: Mapping[str, object]) -> str:
-    return "|".join(
-        f"{name}:{printable(value)}" for name, value in {"hitmiss": __version__, "task": task, **settings}.items()
-    )
-
-
-def plain(value: Any) -> Any:
-    """`value` in JSON's own types. NaN becomes None, and an infinity the text that `float` reads."""
-    if isinstance(value, Mapping):
-        return {key: plain(entry) for key, entry in value.items()}
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, list | tuple):
-        return [plain(entry) for entry in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value
-
-
-def plain_metrics(metrics: Mapping[str, float]) -> dict[str, Any]:
-    return {
-        key: int(value) if float(value).is_integer() and describe(key).is_count else plain(value)
-        for key, value in metrics.items()
-    }

@@ -57,7 +57,7 @@ def recall_caps(protocol: Protocol, cap: int) -> list[int]:
 
 def measures(protocol: Protocol, cap: int, geometry: str) -> Iterator[Measure]:
     yield Measure("ap")
-    named_ious = {percent: place for percent in (50, 75) if (place := protocol.place_of(percent / 100)) is not None}
+    named_ious = {percent: place for percent in (50, 75) if (place := protocol._place_of(percent / 100)) is not None}
     yield from (Measure(f"ap{percent}", iou=place) for percent, place in named_ious.items())
     # COCO labels no keypoints on small people, and gives their recall by IoU and not by cap.
     of_keypoints = geometry == "keypoints"

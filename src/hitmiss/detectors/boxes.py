@@ -11,6 +11,8 @@ from hitmiss.core.wording import counted, listing, quoted
 from hitmiss.detectors.shapes import Keypoints, Masks, Spent
 
 LAYOUTS = ("xyxy", "xywh", "cxcywh")
+# Far below where an area would overflow.
+_FARTHEST = 1e30
 
 
 class BoxFormat(NamedTuple):
@@ -88,9 +90,9 @@ def inside_out(coordinates: Floats, layout: str) -> Mask:
 
 def check_finite(coordinates: Floats, locate: Callable[[int], str]) -> None:
     # The extremes show any NaN or infinity without a temporary array.
-    if coordinates.size and not (np.isfinite(coordinates.min()) and np.isfinite(coordinates.max())):
-        faulty = np.asarray(~np.isfinite(coordinates).all(axis=1))
-        _refuse(coordinates, faulty, locate, "has a coordinate that is missing, NaN or infinite", "")
+    if coordinates.size and not max(-coordinates.min(), coordinates.max()) <= _FARTHEST:
+        faulty = np.asarray(~(np.abs(coordinates) <= _FARTHEST).all(axis=1))
+        _refuse(coordinates, faulty, locate, "has a coordinate that is missing, NaN, infinite or absurdly large", "")
 
 
 def check_sides(coordinates: Floats, layout: str, locate: Callable[[int], str], format_option: str) -> None:

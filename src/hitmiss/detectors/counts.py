@@ -13,7 +13,7 @@ from hitmiss.core.summary import Section
 from hitmiss.core.thresholds import Threshold, in_own_type, threshold_text
 from hitmiss.core.wording import exact
 from hitmiss.detectors.dataset import Dataset
-from hitmiss.detectors.matching import Outcomes
+from hitmiss.detectors.matching import HIGHEST_IOU, Outcomes
 
 
 def reaches(dataset: Dataset, threshold: Threshold) -> Mask:
@@ -62,7 +62,7 @@ class Decisions:
     def confused(self) -> dict[int, int]:
         """Pairs false alarms, in falling score, with the missed object that each overlaps most."""
         objects, predictions = self.dataset.objects, self.dataset.predictions
-        pairs = self.dataset.overlapping(self.false_alarms, self.missed, min(self.iou, 1 - 1e-10), self.padding)
+        pairs = self.dataset.overlapping(self.false_alarms, self.missed, min(self.iou, HIGHEST_IOU), self.padding)
         order = np.lexsort((-pairs.iou, pairs.first, -predictions.scores[pairs.first]))
         order = order[(predictions.label[pairs.first] != objects.label[pairs.second])[order]]
         confused: dict[int, int] = {}

@@ -21,6 +21,8 @@ from hitmiss.detectors.shapes import Masks, Spent
 CROWD, DIFFICULT, IGNORE, UNLABELLED, INHERITED = 1, 2, 4, 8, 16
 # A prediction's partners beyond this many are too poor to matter for any analysis.
 _MOST_PAIRS_EACH = 32
+# A size beyond this is taken as unknown.
+_LARGEST_SIDE = 2**53
 
 
 def pair_keys(image: Array, label: Array) -> Longs:
@@ -58,7 +60,7 @@ class Images(NamedTuple):
     ) -> "Images":
         known = np.full((len(ids), 2), np.nan) if sizes is None else np.array(sizes, np.float64).reshape(-1, 2)
         if sizes is not None:
-            known[~((known > 0) & (known < np.inf)).all(axis=1)] = np.nan
+            known[~((known > 0) & (known < _LARGEST_SIDE)).all(axis=1)] = np.nan
         return Images(ids, names or [None] * len(ids), known, fields or [{}] * len(ids), files or [None] * len(ids))
 
     def take(self, places: list[int]) -> "Images":
@@ -81,9 +83,6 @@ class Images(NamedTuple):
             [fields for part in parts for fields in part.fields],
             [file for part in parts for file in part.files],
         )
-
-    def plus(self, more: "Images") -> "Images":
-        return Images.joined([self, more])
 
     def title(self, place: int) -> Key:
         return self.names[place] or self.ids[place]
@@ -178,17 +177,7 @@ class Dataset:
             group_rows(side.image, self.image_count, np.flatnonzero(marks).astype(np.int32))
             for side, marks in ((self.predictions, predictions), (self.objects, objects))
         )
-        return Pairs(
-            *_native.overlapping_pairs(
-                self.predictions.boxes.native(),
-                own,
-                self.objects.boxes.native(),
-                theirs,
-                padding,
-                least,
-                _MOST_PAIRS_EACH,
-            )
-        )
+        return _pairs((self.predictions.boxes, own), (self.objects.boxes, theirs), least, padding)
 
     @cached_property
     def ranked(self) -> tuple[Groups, NDArray[np.uint8]]:
@@ -209,11 +198,12 @@ class Pairs(NamedTuple):
     iou: Floats
 
 
-def overlapping_boxes(
-    first: tuple[Boxes, Rows], second: tuple[Boxes, Rows], image_count: int, least: float, padding: float = 0
-) -> Pairs:
+def _pairs(first: tuple[Boxes, Groups], second: tuple[Boxes, Groups], least: float, padding: float) -> Pairs:
+    sides = first[0].native(), first[1], second[0].native(), second[1]
+    return Pairs(*_native.overlapping_pairs(*sides, padding, least, _MOST_PAIRS_EACH))
+
+
+def overlapping_boxes(first: tuple[Boxes, Rows], second: tuple[Boxes, Rows], image_count: int, least: float) -> Pairs:
     """Every pair in one image with an IoU of `least` or more. Each side is its boxes and their images."""
-    own, theirs = (group_rows(image, image_count) for _, image in (first, second))
-    return Pairs(
-        *_native.overlapping_pairs(first[0].native(), own, second[0].native(), theirs, padding, least, _MOST_PAIRS_EACH)
-    )
+    own, theirs = ((boxes, group_rows(image, image_count)) for boxes, image in (first, second))
+    return _pairs(own, theirs, least, 0)

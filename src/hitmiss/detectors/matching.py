@@ -16,7 +16,7 @@ from hitmiss.detectors.protocols import LARGEST_CAP, SIZE_RANGES, Protocol
 
 _LANES_PER_WORD = 64
 # Rounding can leave the IoU of a box with itself just under 1.
-_HIGHEST_THRESHOLD = 1 - 1e-10
+HIGHEST_IOU = 1 - 1e-10
 _OUTSIDE_EVERY_RANGE = 0xFF
 _ANY_SIZE = (-math.inf, math.inf)
 
@@ -110,7 +110,7 @@ def match(dataset: Dataset, protocol: Protocol, with_partners: bool = False, ran
         inputs = (
             *(objects.boxes.native(), objects_by_image, objects.label, objects.areas, roles),
             *(predictions.boxes.native(), predictions_by_image, predictions.label, predictions.scores),
-            *(len(dataset.classes), np.minimum(thresholds, _HIGHEST_THRESHOLD), ranges),
+            *(len(dataset.classes), np.minimum(thresholds, HIGHEST_IOU), ranges),
             *(float(protocol.inclusive_pixels), protocol.try_next),
             *(protocol.equal_iou == "last", protocol.cap_per == "class"),
         )

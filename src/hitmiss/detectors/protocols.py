@@ -41,27 +41,27 @@ class Protocol(NamedTuple):
     interpolation: str = "101-point"
 
     @property
-    def usual_iou(self) -> float:
+    def _usual_iou(self) -> float:
         """The IoU for counts and curves."""
-        return _USUAL_IOU if self.place_of(_USUAL_IOU) is not None else self.iou[0]
+        return _USUAL_IOU if self._place_of(_USUAL_IOU) is not None else self.iou[0]
 
-    def place_of(self, iou: float) -> int | None:
+    def _place_of(self, iou: float) -> int | None:
         return next((place for place, own in enumerate(self.iou) if abs(own - iou) < 1e-12), None)
 
     @property
-    def iou_text(self) -> str:
+    def _iou_text(self) -> str:
         return "0.5:0.95" if self.iou == COCO_THRESHOLDS else ",".join(map(exact, self.iou))
 
-    def told(self, rule: str) -> str:
+    def _told(self, rule: str) -> str:
         """A rule's value, as it is typed."""
         value = getattr(self, rule)
-        return self.iou_text if rule == "iou" else _WORDS[value] if isinstance(value, bool | None) else str(value)
+        return self._iou_text if rule == "iou" else _WORDS[value] if isinstance(value, bool | None) else str(value)
 
-    def departures(self) -> dict[str, str]:
+    def _departures(self) -> dict[str, str]:
         """The rules that differ from those of the protocol whose name this has."""
         usual = PROTOCOLS.get(self.name)
         return {
-            rule: self.told(rule)
+            rule: self._told(rule)
             for rule in self._fields[1:]
             if usual is None or getattr(self, rule) != getattr(usual, rule)
         }

@@ -16,7 +16,7 @@ from hitmiss.core.findings import Finding
 from hitmiss.core.matrix import ConfusionMatrix
 from hitmiss.core.metrics import describe
 from hitmiss.core.ranking import Ranking, pr_curve
-from hitmiss.core.result import Result
+from hitmiss.core.result import ReadFiles, Result
 from hitmiss.core.summary import Section, class_section, metric_section
 from hitmiss.core.thresholds import Threshold, check_class_thresholds, threshold_text
 from hitmiss.core.wording import counted, exact
@@ -44,7 +44,7 @@ class DetectionResult(Result):
     _totals: Totals
     _beta: float | None = None
     _input_findings: tuple[Finding, ...] = ()
-    _paths: tuple[str, ...] = ()
+    _files: ReadFiles = field(default_factory=ReadFiles)
     _input_settings: Mapping[str, object] = field(default_factory=dict)
     _outcomes_by_iou: dict[float, Outcomes] = field(default_factory=dict)
 
@@ -84,13 +84,13 @@ class DetectionResult(Result):
         return outcome_table(self._dataset, self._outcomes(iou), kept)
 
     def _iou_or_usual(self, iou: float | None) -> float:
-        return self._protocol.usual_iou if iou is None else check_iou(iou)
+        return self._protocol._usual_iou if iou is None else check_iou(iou)
 
     def _outcomes(self, iou: float | None) -> Outcomes:
         iou = self._iou_or_usual(iou)
         if iou not in self._outcomes_by_iou:
             # 0.9 means the protocol's own 0.8999999999999999, so that counts and AP share a matching.
-            place = self._protocol.place_of(iou)
+            place = self._protocol._place_of(iou)
             own = iou if place is None else self._protocol.iou[place]
             self._outcomes_by_iou[iou] = match_at_one_iou(self._dataset, self._protocol, own)
         return self._outcomes_by_iou[iou]
@@ -202,18 +202,18 @@ class DetectionResult(Result):
     def _settings(self) -> dict[str, object]:
         settings = {
             "protocol": self.protocol,
-            "iou": self._protocol.iou_text,
-            **self._protocol.departures(),
+            "iou": self._protocol._iou_text,
+            **self._protocol._departures(),
             **self._input_settings,
             "threshold": threshold_text(self.threshold),
         }
-        return settings | ({} if self.threshold is None else {"counts_iou": exact(self._protocol.usual_iou)})
+        return settings | ({} if self.threshold is None else {"counts_iou": exact(self._protocol._usual_iou)})
 
     def _metric_tables(self) -> list[Section]:
         dataset, protocol = self._dataset, self._protocol
         title = (
             f"Detection{_OF_GEOMETRY[dataset.geometry]} under {protocol.name}, "
-            f"{'OKS' if dataset.geometry == 'keypoints' else 'IoU'} {protocol.iou_text}: "
+            f"{'OKS' if dataset.geometry == 'keypoints' else 'IoU'} {protocol._iou_text}: "
             f"{counted(dataset.image_count, 'image')}, "
             f"{counted(int(self._totals.positives[:, 0].sum()), 'object')}, "
             f"{counted(len(dataset.predictions.scores), 'prediction')}"

@@ -17,6 +17,8 @@ GEOMETRIES = ("box", "mask", "keypoints")
 COCO_SIGMAS: Floats = np.array([0.26, *np.repeat([0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2)]) / 10
 # Mirrored in native/masks.hpp and native/polygons.hpp.
 MOST_PIXELS, _FARTHEST_POINT = 2**31, 1e8
+# A polygon costs time and memory for each column of pixels that it crosses.
+_LONGEST_SIDE = 250_000
 
 Locate = Callable[[int], str]
 
@@ -110,11 +112,13 @@ def to_masks(outlines: Outlines, image_sizes: Floats, locate: Locate) -> tuple[M
             f"Give {option('images')} or {option('image_size')}."
         )
     sides = np.where(drawn[:, None], image_sizes[:, ::-1], outlines.rows[:, :2])
-    if (faulty := (sides < 1).any(axis=1) | (sides.prod(axis=1, dtype=np.float64) > MOST_PIXELS)).any():
+    if (
+        faulty := ((sides < 1) | (sides > _LONGEST_SIDE)).any(axis=1)
+        | (sides.prod(axis=1, dtype=np.float64) > MOST_PIXELS)
+    ).any():
         height, width = sides[faulty.argmax()]
-        _refuse(
-            faulty, locate, f"the mask is {width:.0f} by {height:.0f}, and must have from 1 to {MOST_PIXELS:,} pixels"
-        )
+        limits = f"from 1 to {MOST_PIXELS:,} pixels, and at most {_LONGEST_SIDE:,} on a side"
+        _refuse(faulty, locate, f"the mask is {width:.0f} by {height:.0f}, and must have {limits}")
     outlines.refuse_list(outlines.list_lengths % 2 == 1, locate, "a polygon has an odd number of coordinates")
     outlines.check_points(locate)
     sizes, text, lengths = np.ascontiguousarray(sides, np.int64), outlines.runs, outlines.rows[:, 2]

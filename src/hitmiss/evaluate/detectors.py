@@ -8,11 +8,12 @@ from hitmiss.analysis.diagnosis import diagnosed, finished
 from hitmiss.core.arrays import ArrayLike, is_dask
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import doubt, issue_warnings
+from hitmiss.core.result import ReadFiles
 from hitmiss.detectors.protocols import Protocol, choose_protocol
 from hitmiss.detectors.result import DetectionResult, evaluate_dataset
 from hitmiss.readers.detection.load import check_options, load
 from hitmiss.readers.detection.side import Options
-from hitmiss.readers.files import PathLike
+from hitmiss.readers.files import PathLike, recording
 
 
 def detection(
@@ -76,10 +77,10 @@ def detection(
 
 
 def _read_and_evaluated(truth: Any, predictions: Any, rules: Protocol, options: dict[str, Any]) -> DetectionResult:
-    loaded = load(truth, predictions, check_options(options))
-    paths = (truth, predictions, *(options.get(name) for name in ("names", "image_labels", "hierarchy")))
+    with recording() as paths:
+        loaded = load(truth, predictions, check_options(options))
     result = diagnosed(loaded, evaluate_dataset(loaded.dataset, rules))
-    return result._with(_paths=tuple(os.path.abspath(path) for path in paths if isinstance(path, str | os.PathLike)))
+    return result._with(_files=ReadFiles(os.getcwd(), (*paths, *filter(None, loaded.dataset.images.files))))
 
 
 def explain(

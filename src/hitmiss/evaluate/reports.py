@@ -8,6 +8,7 @@ from hitmiss.analysis.gates import parse_requirement
 from hitmiss.analysis.study import Study
 from hitmiss.analysis.targets import check_result
 from hitmiss.analysis.uncertainty.pairing import check_paired
+from hitmiss.analysis.uncertainty.resampling import USUAL_RESAMPLES
 from hitmiss.core.arrays import ArrayLike
 from hitmiss.core.result import Result
 from hitmiss.present.output_files import check_not_input, write_file
@@ -27,27 +28,26 @@ def report(
     language: str = "en",
     confidence: float = 0.95,
     seed: int = 0,
+    resamples: int = USUAL_RESAMPLES,
 ) -> Path:
     """Writes one HTML file that works offline, in English (`en`) or Korean (`ko`), and returns its path.
 
     `require` holds rules such as `ap[*]>=0.4`. `by` maps names to what `slices` takes, or names a field of the
     images. `images` is the folder of pictures for the gallery, if the data set did not give one.
     """
-    check_not_input(os.fspath(path), check_result(result)._paths)
+    check_result(result)
     if baseline is not None:
         check_paired(result, baseline)
-        check_not_input(os.fspath(path), baseline._paths)
     rules = [require] if isinstance(require, str) else require
+    if not (by is None or isinstance(by, Mapping)):
+        by = {by if isinstance(by, str) else getattr(by, "name", None) or "by": by}
     study = Study(
         result=result,
         baseline=baseline,
         requirements=[parse_requirement(rule, baseline is not None) for rule in rules],
-        by={}
-        if by is None
-        else by
-        if isinstance(by, Mapping)
-        else {by if isinstance(by, str) else getattr(by, "name", None) or "by": by},
-        options={"confidence": confidence, "seed": seed},
+        by=by or {},
+        options={"confidence": confidence, "seed": seed, "resamples": resamples},
     )
+    check_not_input(os.fspath(path), study.input_files)
     write_file(os.fspath(path), render(study, language, title, images))
     return Path(path)

@@ -9,14 +9,12 @@ from hitmiss.readers.files import shown_path
 
 
 def check_not_input(path: str, inputs: Iterable[str]) -> None:
-    """`inputs` may be folders, whose files all count."""
-    if not os.path.exists(path):
+    """Under any of its names: a link to an input is that input."""
+    if not os.path.isfile(path):
         return
-    target = os.path.realpath(path)
-    for source in filter(os.path.exists, inputs):
-        same_kind = os.path.isdir(source) and os.path.dirname(target) == os.path.realpath(source)
-        if os.path.samefile(source, path) or (same_kind and not target.endswith(".html")):
-            raise InputError(f"{shown_path(path)} is part of the input, and would be overwritten. Choose another name.")
+    target = os.stat(path)
+    if any(os.path.samestat(target, os.stat(source)) for source in inputs if os.path.exists(source)):
+        raise InputError(f"{shown_path(path)} is part of the input, and would be overwritten. Choose another name.")
 
 
 def write_file(path: str, content: bytes) -> None:

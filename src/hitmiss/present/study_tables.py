@@ -25,17 +25,9 @@ def bounds(interval: "Interval", places: int = 4) -> str:
 
 
 def short_method(method: str) -> str:
-    return (
-        "Wilson"
-        if method.startswith("Wilson")
-        else "DeLong"
-        if "DeLong" in method
-        else "McNemar"
-        if "McNemar" in method
-        else ""
-        if method.startswith("none")
-        else "bootstrap"
-    )
+    if method.startswith(("Wilson", "none")):
+        return "Wilson" if method.startswith("Wilson") else ""
+    return next((name for name in ("DeLong", "McNemar") if name in method), "bootstrap")
 
 
 def class_keys(study: Study) -> list[str]:

@@ -1,6 +1,7 @@
 """Writes tables, findings and errors to the terminal."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
@@ -14,15 +15,26 @@ _STYLES = {"title": "bold", "header": "dim", "row": "", "note": "dim", "warning"
 def _write(stream: TextIO, rows: Iterable[Sequence[tuple[str, str]]], wrap: bool = False) -> None:
     """Each row is a line, made of texts and their styles. Users' text is never read as markup."""
     if not stream.isatty():
-        stream.write("".join("".join(text for text, _ in row) + "\n" for row in rows))
-    else:
-        from rich.console import Console
-        from rich.text import Text
+        return _write_plain(stream, "".join("".join(text for text, _ in row) + "\n" for row in rows))
+    from rich.console import Console
+    from rich.text import Text
 
-        console = Console(file=stream)
-        for row in rows:
-            console.print(Text.assemble(*((text, _STYLES[style]) for text, style in row)), soft_wrap=not wrap)
-    stream.flush()
+    console = Console(file=stream)
+    for row in rows:
+        console.print(Text.assemble(*((text, _STYLES[style]) for text, style in row)), soft_wrap=not wrap)
+    return None
+
+
+def _write_plain(stream: TextIO, text: str) -> None:
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError as error:
+        # What could not be written would fail once more when Python flushes it at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # A reader such as `head` has seen enough. The exit status still says whether the gates passed.
+        if not isinstance(error, BrokenPipeError):
+            raise
 
 
 def print_sections(sections: Sequence[Section]) -> None:
@@ -31,8 +43,7 @@ def print_sections(sections: Sequence[Section]) -> None:
 
 def print_json(document: Mapping[str, object]) -> None:
     """In ASCII, so that the bytes do not depend on the terminal's encoding."""
-    sys.stdout.write(json.dumps(document, allow_nan=False, indent=1) + "\n")
-    sys.stdout.flush()
+    _write_plain(sys.stdout, json.dumps(document, allow_nan=False, indent=1) + "\n")
 
 
 def print_findings(findings: Sequence[Finding]) -> None:

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeAlias
 
 from hitmiss.core.errors import InputError, option
@@ -15,6 +16,10 @@ PathLike: TypeAlias = str | os.PathLike[str]
 STANDARD_INPUT = "-"
 GZIP_MAGIC = b"\x1f\x8b"
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".gif", ".ppm", ".pgm", ".avif", ".heic")
+# Compressed input may unpack to this many bytes, or to this many times its size if that is more.
+_ALWAYS_UNPACKED, _MOST_EXPANSION = 256 << 20, 100
+
+_opened: ContextVar[set[str] | None] = ContextVar("opened", default=None)
 
 
 def shown_path(path: str) -> str:
@@ -22,13 +27,34 @@ def shown_path(path: str) -> str:
 
 
 @contextmanager
+def recording() -> Iterator[set[str]]:
+    """Collects the paths that are read, so that no output can be written over one that a data set led to."""
+    paths: set[str] = set()
+    token = _opened.set(paths)
+    try:
+        yield paths
+    finally:
+        _opened.reset(token)
+
+
+@contextmanager
 def reading(path: str) -> Iterator[None]:
+    if (opened := _opened.get()) is not None:
+        opened.add(path)
     try:
         yield
     except FileNotFoundError:
         raise InputError(f"{shown_path(path)}: there is no such file or folder. Check the path.") from None
     except OSError as error:
         raise InputError(f"{shown_path(path)}: cannot be read ({error.strerror or error}).") from None
+
+
+def check_expansion(path: str, packed: int, unpacked: int) -> None:
+    if unpacked > max(_ALWAYS_UNPACKED, _MOST_EXPANSION * packed):
+        raise InputError(
+            f"{shown_path(path)} unpacks to over {_MOST_EXPANSION} times its size, and to over "
+            f"{_ALWAYS_UNPACKED >> 20} MB. If that is as it should be, unpack it first or save it uncompressed."
+        )
 
 
 def read_bytes(path: str) -> bytes:
@@ -45,7 +71,10 @@ def read_bytes(path: str) -> bytes:
     import zlib
 
     try:
-        return gzip.decompress(data)
+        with gzip.open(io.BytesIO(data)) as packed, io.BytesIO() as unpacked:
+            while unpacked.write(packed.read(1 << 24)):
+                check_expansion(path, len(data), unpacked.tell())
+            return unpacked.getvalue()
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{shown_path(path)}: the gzip data is damaged or cut off ({error}). Copy it again.") from None
 

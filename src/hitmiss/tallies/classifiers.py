@@ -19,6 +19,7 @@ from hitmiss.core.arrays import (
     check_lengths,
     check_scores,
     check_weights,
+    common_type,
     to_numpy,
     type_name,
 )
@@ -120,10 +121,7 @@ class _ClassifierTally(Tally[_Rows], Generic[Computed]):
             arrays = {name: values[rows] for name, values in arrays.items()}
         given: dict[str, Any] = dict(arrays)
         if "scores" in arrays:
-            types = {batch.score_type for batch in self._batches}
-            given["scores"] = Scores(
-                arrays["scores"], types.pop() if len(types) == 1 else "float64" if "float64" in types else "float32"
-            )
+            given["scores"] = Scores(arrays["scores"], common_type(batch.score_type for batch in self._batches))
         columns = {name: Column(values, name, headings=first.headings[name]) for name, values in given.items()}
         issue_warnings(findings)
         return type(self)._evaluate(**columns, **self._settings)._with(findings)

@@ -21,8 +21,9 @@ from hitmiss.analysis.uncertainty.replicates import Replicates
 from hitmiss.classifiers.binary import BinaryResult
 from hitmiss.core.arrays import Floats, Mask
 from hitmiss.core.errors import InputError
+from hitmiss.core.export import plain
 from hitmiss.core.metrics import describe, top_k_of
-from hitmiss.core.result import Result, plain
+from hitmiss.core.result import Result
 from hitmiss.core.wording import printable, quoted
 
 METHODS = ("delong", "mcnemar", "bootstrap")

@@ -15,8 +15,9 @@ from hitmiss.analysis.uncertainty.replicates import Basis, Replicates
 from hitmiss.analysis.uncertainty.resampling import USUAL_RESAMPLES, Resampler
 from hitmiss.core.arrays import Array, Floats
 from hitmiss.core.errors import InputError, option
+from hitmiss.core.export import plain
 from hitmiss.core.metrics import describe
-from hitmiss.core.result import Result, plain
+from hitmiss.core.result import Result
 from hitmiss.core.wording import decimal, listing, quoted
 from hitmiss.detectors.result import DetectionResult
 

@@ -55,7 +55,8 @@ class Resampler:
     def __init__(self, seed: int, count: int = USUAL_RESAMPLES, halves: bool = True) -> None:
         for name, value, least, most in (("seed", seed, 0, math.inf), ("resamples", count, 20, 1_000_000)):
             if not isinstance(value, int | np.integer) or not least <= value <= most:
-                raise InputError(f"{option(name)} must be a whole number of {least} or more, not {quoted(value)}.")
+                bounds = f"from {least} to {most:,}" if most < math.inf else f"of {least} or more"
+                raise InputError(f"{option(name)} must be a whole number {bounds}, not {quoted(value)}.")
         self.seed, self.count, self.halves, self._pool = int(seed), int(count), halves, _pool(halves)
         self._seeds = np.random.SeedSequence(self.seed).generate_state(-(-count // _AT_ONCE), np.uint64).tolist()
 

@@ -55,7 +55,7 @@ def confusion(result: Result, *, normalize: Literal["row", "column"] | None = No
     scope = ""
     if isinstance(result, DetectionResult):
         result = result._at_threshold(working_threshold(result))
-        scope = f", IoU {exact(result._protocol.usual_iou)}"
+        scope = f", IoU {exact(result._protocol._usual_iou)}"
     if check_result(result).threshold is not None:
         scope = (
             ", thresholds by class" if isinstance(result.threshold, tuple) else f", threshold {result.threshold:.4g}"
@@ -161,7 +161,7 @@ def errors(result: Result | DetectionErrors, *, iou: float | None = None, ax: "A
         raise InputError("Kinds of error are a detector's. For a classifier, draw confusion().")
     kinds = sorted(found.kinds.items(), key=lambda item: -item[1].ap_gain)
     ax, gains = style.axes(ax, (6, 3.2)), np.nan_to_num([kind.ap_gain for _, kind in kinds])
-    bars = ax.barh([f"{KINDS[name]}  ({kind.errors:,})" for name, kind in kinds], gains, 0.65, color=BLUE)
+    bars = ax.barh([f"{KINDS[name]}  ({kind.count:,})" for name, kind in kinds], gains, 0.65, color=BLUE)
     ax.bar_label(bars, [f"+{gain:.3f}" for gain in gains], padding=3, fontsize=9)
     ax.set(xlim=(0, 1.2 * gains.max() or 1), xlabel=f"mAP gained if mended, from {decimal(found.ap, 3)}")
     ax.invert_yaxis()

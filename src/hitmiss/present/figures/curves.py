@@ -105,7 +105,7 @@ def roc(results: Results, name: object = None, *, ax: "Axes | None" = None) -> "
 def _area(result: Result, series: Series, iou: float | None, interpolation: str | None = None) -> float:
     """The number that the result itself reports, where it has one."""
     if isinstance(result, DetectionResult) and series.name is not None and interpolation is None:
-        at = result._protocol.place_of(result._iou_or_usual(iou))
+        at = result._protocol._place_of(result._iou_or_usual(iou))
         if at is not None:
             return float(result._totals.ap[result._classes[series.name]._index, 0, at])
     return series.ranking.areas[INTERPOLATIONS[interpolation or _own_rule(result)]]

@@ -10,16 +10,16 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def explanation(found: Explanation | ProtocolTable, *, ax: "Axes | None" = None) -> "Axes":
+def explanation(result: Explanation | ProtocolTable, *, ax: "Axes | None" = None) -> "Axes":
     """A waterfall of what `explain` found or, for all protocols side by side, a dot for each."""
     rows: list[tuple[str, float, float | None]]
-    if isinstance(found, ProtocolTable):
-        rows = [(name, metrics["map"], None) for name, metrics in found.protocols.items()]
-    elif isinstance(found, Explanation):
-        steps = [(f"{step.rule}\n{step.before} \u2192 {step.after}", step.map, step.delta) for step in found.steps]
-        rows = [(found.source, found.start, None), *steps, (found.target, found.end, None)]
+    if isinstance(result, ProtocolTable):
+        rows = [(name, metrics["map"], None) for name, metrics in result.protocols.items()]
+    elif isinstance(result, Explanation):
+        steps = [(f"{step.rule}\n{step.before} \u2192 {step.after}", step.map, step.delta) for step in result.steps]
+        rows = [(result.source, result.start, None), *steps, (result.target, result.end, None)]
     else:
-        raise InputError(f"Expected what explain() returns, not a {type(found).__name__}.")
+        raise InputError(f"Expected what explain() returns, not a {type(result).__name__}.")
     ax = style.axes(ax, (7, 1.2 + 0.5 * len(rows)))
     for place, (_, value, delta) in enumerate(rows):
         if delta is None:
@@ -28,7 +28,7 @@ def explanation(found: Explanation | ProtocolTable, *, ax: "Axes | None" = None)
             ax.barh(
                 place, delta, 0.55, value - delta, color=style.BLUE if delta > 0 else style.VERMILION, edgecolor="none"
             )
-        if isinstance(found, Explanation) and place + 1 < len(rows):
+        if isinstance(result, Explanation) and place + 1 < len(rows):
             ax.plot(
                 [value] * 2, [place - 0.27 * (delta is not None), place + 1], color=style.GREY, linewidth=0.8, zorder=0
             )
@@ -51,6 +51,6 @@ def explanation(found: Explanation | ProtocolTable, *, ax: "Axes | None" = None)
         fontsize=9,
     )
     style.title(
-        ax, "One rule at a time" if isinstance(found, Explanation) else "The same predictions under each protocol"
+        ax, "One rule at a time" if isinstance(result, Explanation) else "The same predictions under each protocol"
     )
     return ax

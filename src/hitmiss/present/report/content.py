@@ -1,29 +1,20 @@
 """What the report says about a study, as texts and numbers ready for its template."""
 
-import base64
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from hitmiss.analysis.detector_errors import DetectionErrors
 from hitmiss.analysis.study import Study
 from hitmiss.analysis.targets import Target, occurring, rates
 from hitmiss.analysis.uncertainty.comparison import Comparison, p_text
-from hitmiss.analysis.uncertainty.intervals import Interval
-from hitmiss.core.confusion import ratio
-from hitmiss.core.matrix import most_confused
 from hitmiss.core.metrics import split_average
-from hitmiss.core.summary import shown
-from hitmiss.core.wording import amount, decimal, printable
+from hitmiss.core.wording import decimal, printable
 from hitmiss.detectors.result import DetectionResult
 from hitmiss.present import study_tables
-from hitmiss.present.pictures import scene, with_pictures
+from hitmiss.present.report.cells import MOST_CLASS_ROWS, Cell, Table, number_cell, short_threshold, text_cell
 from hitmiss.present.report.words import Words
 from hitmiss.present.series import main_class_metric, weakest_first
-from hitmiss.readers.files import PathLike
 
 _HEADLINES = {
     "binary": ("roc_auc", "average_precision", "precision", "recall", "f1", "accuracy"),
@@ -43,40 +34,12 @@ _CLASS_COLUMNS = (
     "roc_auc",
     "threshold",
 )
-_MOST_CARDS, _MOST_CLASS_ROWS, _MOST_IN_MATRIX, _GALLERY, _PICTURE_SIDE = 4, 2500, 21, 12, 640
-
-
-class Cell(NamedTuple):
-    """`order` is what the table is sorted by, and `interval` is drawn beside the text."""
-
-    text: str
-    order: float | None = None
-    interval: Interval | None = None
-    tone: str = ""
-
-
-class Table(NamedTuple):
-    header: list[str]
-    rows: list[list[Cell]]
-    texts: int = 1  # how many of the first columns hold words
-
-
-def _number(key: str, value: float, interval: Interval | None = None) -> Cell:
-    return Cell("\u2013", None) if math.isnan(value) else Cell(shown(key, value), value, interval)
-
-
-def _short(threshold: float) -> str:
-    """The explorer and the signature have every digit."""
-    return f"{threshold:.5g}" if float(f"{threshold:.5g}") == threshold else f"\u2248{threshold:.4g}"
-
-
-def _text(value: object) -> Cell:
-    return Cell(printable(value))
+_MOST_CARDS = 4
 
 
 class Content:
-    def __init__(self, study: Study, words: Words, images: PathLike | None) -> None:
-        self.study, self.result, self.words, self._images = study, study.result, words, images
+    def __init__(self, study: Study, words: Words) -> None:
+        self.study, self.result, self.words = study, study.result, words
 
     @property
     def sizes(self) -> str:
@@ -85,7 +48,7 @@ class Content:
         )
         parts = [self.words.count(name, size) for name, size in sizes.items()]
         if isinstance(self.result, DetectionResult):
-            parts.append(f"{self.result.protocol}, IoU {self.result._protocol.iou_text}")
+            parts.append(f"{self.result.protocol}, IoU {self.result._protocol._iou_text}")
         elif self.result.task == "binary":
             parts.append(self.words("positive_is", name=printable(self.result._names[1])))
         parts += [self.words("weighted")] * ("|weights:yes" in self.result.signature)
@@ -97,7 +60,7 @@ class Content:
         own = self.result.threshold
         if isinstance(own, tuple):
             return self.words("at_own_thresholds")
-        return self.words("at_threshold", threshold=_short(own)) if own is not None else ""
+        return self.words("at_threshold", threshold=short_threshold(own)) if own is not None else ""
 
     @cached_property
     def cards(self) -> list[dict[str, Any]]:
@@ -157,7 +120,7 @@ class Content:
     @cached_property
     def classes(self) -> Table | None:
         result, main = self.result, self.class_metric
-        names = weakest_first(result)[:_MOST_CLASS_ROWS]
+        names = weakest_first(result)[:MOST_CLASS_ROWS]
         if result.task == "binary" or not names:
             return None
         first = result._classes[names[0]]
@@ -174,9 +137,9 @@ class Content:
         intervals = self.study.class_intervals(main)
         rows = [
             [
-                _text(name),
-                _number("support", own["support"]),
-                *(_number(key, own[key], intervals[name] if key == main else None) for key in keys),
+                text_cell(name),
+                number_cell("support", own["support"]),
+                *(number_cell(key, own[key], intervals[name] if key == main else None) for key in keys),
             ]
             for name, own in ((name, result._classes[name]) for name in names)
         ]
@@ -211,8 +174,8 @@ class Content:
         rows = [
             [
                 Cell(self.words.title(one.metric)),
-                _number(one.metric, one.value),
-                _number(one.metric, one.baseline),
+                number_cell(one.metric, one.value),
+                number_cell(one.metric, one.baseline),
                 *self._change(one),
                 Cell(study_tables.short_method(one.method)),
             ]
@@ -234,107 +197,10 @@ class Content:
         if (choice := self.study.choice) is None:
             return None
         rows = [
-            [Cell(self.words.title(key)), _number(key, choice.metrics[key]), _number(key, choice.expected[key])]
+            [Cell(self.words.title(key)), number_cell(key, choice.metrics[key]), number_cell(key, choice.expected[key])]
             for key in choice._keys_shown
         ]
         return Table(["", self.words("on_this_data"), self.words("expected")], rows)
-
-    @cached_property
-    def errors(self) -> Any:
-        return self.study.errors if self.result.task == "detection" or self.result._metrics["accuracy"] >= 0 else None
-
-    @property
-    def matrix(self) -> dict[str, Any] | None:
-        is_detector = isinstance(self.errors, DetectionErrors)
-        if len(self.result._names) > _MOST_CLASS_ROWS or (
-            self.result.task == "binary" and self.result.threshold is not None
-        ):
-            return None
-        if (matrix := self.errors._decisions.matrix if is_detector else self.result.confusion) is None:
-            return None
-        kept = most_confused(matrix, _MOST_IN_MATRIX, keep_last=is_detector)
-        counts = matrix.counts[np.ix_(kept, kept)]
-        shares = np.nan_to_num(ratio(counts, matrix.counts[kept].sum(axis=1, keepdims=True)))
-        names = [printable(matrix.labels[place]) for place in kept]
-        names[-1] = self.words("background") if is_detector else names[-1]
-        cells = [
-            [(amount(count) if count else "", round(share, 2)) for count, share in zip(*row, strict=True)]
-            for row in zip(counts.tolist(), shares.tolist(), strict=True)
-        ]
-        return {
-            "names": names,
-            "cells": cells,
-            "is_part": len(kept) < len(matrix.labels),
-            "turned": len(kept) > 4 and max(map(len, names)) > 4,
-        }
-
-    @property
-    def error_scope(self) -> str:
-        found = self.errors
-        at = (
-            self.words("at_own_thresholds")
-            if isinstance(found.threshold, tuple)
-            else self.words("at_threshold", threshold=_short(found.threshold))
-        )
-        return f"{at}{self.words('best_f1') if self.result.threshold is None else ''}, IoU {found.iou:g}"
-
-    @property
-    def error_lists(self) -> dict[str, Table]:
-        found, words, tables = self.errors, self.words, {}
-
-        def table(headings: tuple[str, ...], rows: list[list[Cell]], texts: int) -> Table:
-            return Table(list(map(words, headings)), rows[:10], texts)
-
-        if isinstance(found, DetectionErrors):
-            worst = [[_text(one.image), *(_number("tp", count) for count in one[1:])] for one in found.worst_images]
-            suspects = [
-                [
-                    _text(one.image),
-                    _text(one.label),
-                    Cell(f"{one.score:.3f}"),
-                    Cell(one.box_text),
-                ]
-                for one in found.missing_labels
-            ]
-            tables["worst_images"] = table(
-                ("image", "hits", "false_alarms", "missed"), [] if self.gallery else worst, 1
-            )
-            tables["missing_labels"] = table(("image", "class", "score", "box"), suspects, 2)
-        elif found is not None:
-            has_ids = any(one.id is not None for one in found.mistakes)
-            rows = [
-                [
-                    _text(one.id if has_ids else one.row),
-                    _text(one.truth),
-                    _text(one.predicted),
-                    _number("threshold", one.score),
-                ]
-                for one in found.mistakes
-            ]
-            tables["mistakes"] = table(("id" if has_ids else "row", "truth", "predicted", "score"), rows, 3)
-        pairs = [
-            [_text(one.truth), _text(one.predicted), _number("tp", one.times)]
-            for one in (found.confusions if found else ())
-        ]
-        tables["confusions"] = table(("truth", "predicted", "count"), pairs, 2)
-        return {name: one for name, one in tables.items() if one.rows}
-
-    @cached_property
-    def gallery(self) -> list[dict[str, Any]]:
-        if not isinstance(found := self.errors, DetectionErrors):
-            return []
-        images = with_pictures(found._decisions.dataset.images, self._images)
-        pictured = [
-            (place, counts)
-            for place, counts in zip(found._worst_places, found.worst_images, strict=True)
-            if images.files[place]
-        ]
-        scenes = [
-            (counts, scene(found._decisions, images, place, _PICTURE_SIDE)) for place, counts in pictured[:_GALLERY]
-        ]
-        return [
-            {"counts": counts, "scene": one, "source": base64.b64encode(one.jpeg()).decode()} for counts, one in scenes
-        ]
 
     @property
     def slices(self) -> Mapping[str, Table]:
@@ -344,9 +210,9 @@ class Content:
             keys = study_tables.slice_keys(first)
             rows = [
                 [
-                    _text(value),
-                    *(_number("rows", size) for size in part.result._sizes().values()),
-                    *(_number(key, part.intervals[key].value, part.intervals[key]) for key in keys),
+                    text_cell(value),
+                    *(number_cell("rows", size) for size in part.result._sizes().values()),
+                    *(number_cell(key, part.intervals[key].value, part.intervals[key]) for key in keys),
                 ]
                 for value, part in parts.items()
             ]

@@ -128,6 +128,6 @@ def explorer_data(result: Result, all_classes: str) -> dict[str, Any] | None:
         for one, size in zip(wanted, sizes, strict=True)
     ]
     usual = (
-        int(np.abs(np.array(ious) - result._protocol.usual_iou).argmin()) if isinstance(result, DetectionResult) else 0
+        int(np.abs(np.array(ious) - result._protocol._usual_iou).argmin()) if isinstance(result, DetectionResult) else 0
     )
     return {"series": series, "ious": [f"{iou:.12g}" for iou in ious], "iou": usual}

@@ -9,6 +9,7 @@ from hitmiss.analysis.study import Study
 from hitmiss.core.wording import amount, decimal, exact, printable
 from hitmiss.present.report.content import Content
 from hitmiss.present.report.explorer import explorer_data
+from hitmiss.present.report.mistakes import Mistakes
 from hitmiss.present.report.words import Words, asset
 from hitmiss.readers.files import PathLike
 
@@ -28,7 +29,8 @@ def render(study: Study, language: str, title: str | None, images: PathLike | No
         title=title,
         study=study,
         result=study.result,
-        content=Content(study, words, images),
+        content=Content(study, words),
+        mistakes=Mistakes(study, words, images),
         explorer=explorer_data(study.result, words("all_classes")),
         betas=list(dict.fromkeys(map(exact, (getattr(study.result, "_beta", None) or 1, 1, 2, 0.5)))),
         style=Markup(asset("report.css")),

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.core.arrays import Rows
+from hitmiss.core.arrays import Mask, Rows
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding, doubt
 from hitmiss.core.keys import Key, natural_order
 from hitmiss.core.wording import folded, listing, quoted
 from hitmiss.readers.detection.side import Classes, Options, Side
+
+_MOST_CLASSES = 100_000
 
 
 class ClassJoin(NamedTuple):
@@ -22,6 +24,10 @@ class ClassJoin(NamedTuple):
     truth_places: Rows
     prediction_places: Rows
     findings: list[Finding]
+
+    def agrees(self, true: Rows, predicted: Rows) -> Mask:
+        """Whether labels of the truth and of the predictions, side by side, are one class."""
+        return np.asarray(self.truth_places[true] == self.prediction_places[predicted])
 
 
 def _spelling(name: str) -> str:
@@ -79,6 +85,12 @@ def _truth_classes(truth: Side, options: Options) -> tuple[Classes, Rows, list[F
 
 
 def join_classes(truth: Side, predictions: Side, options: Options, is_whole: bool = True) -> ClassJoin:
+    for side in (truth, predictions):
+        if len(side.classes.keys) > _MOST_CLASSES:
+            raise InputError(
+                f"{side.name} has {len(side.classes.keys):,} classes, and hitmiss takes at most {_MOST_CLASSES:,}. "
+                "Are those ids of images or boxes in place of classes?"
+            )
     theirs, truth_places, findings = _truth_classes(truth, options)
     own = _shifted(predictions, options.class_offset or 0)
     if own.names is None and own.ids and not set(own.ids) <= set(theirs.ids or ()) and isinstance(own.ids[0], str):

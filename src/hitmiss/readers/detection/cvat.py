@@ -14,7 +14,7 @@ from hitmiss.readers import files
 from hitmiss.readers.detection.side import Collected, Side, enclosing, is_set, number_in
 
 _FLAGS = {"difficult": DIFFICULT, "iscrowd": CROWD, "is_crowd": CROWD}
-_MOST_FRAMES = 5_000_000
+_MOST_FRAMES = 1_000_000
 
 Frame = tuple[str, tuple[float, float], list[tuple[str, Element]]]
 

@@ -98,12 +98,11 @@ def join_images(truth: Side, predictions: Side, options: Options) -> ImageJoin:
             raise _unknown_images(truth, predictions, unknown, len(used))
         left = (
             f"{counted(int(np.count_nonzero(places[predictions.image] < 0)), 'prediction')} on "
-            f"{counted(len(unknown), 'image')} not in "
-            f"{truth.name}"
+            f"{counted(len(unknown), 'image')} not in {truth.name}"
         )
         if options.unknown_images == "background":
             places[unknown] = np.arange(len(unknown)) + len(images.ids)
-            images = images.plus(predictions.images.take(unknown.tolist()))
+            images = Images.joined([images, predictions.images.take(unknown.tolist())])
             say = doubt if len(unknown) == len(used) else Finding
             findings.append(say("unknown-images", f"Counted as false positives on background: {left}."))
         else:

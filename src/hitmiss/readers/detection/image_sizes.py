@@ -65,7 +65,7 @@ def pictures_in(images: Images, folder: str) -> tuple[Images, Images]:
 def with_folder(truth: Side, folder: str) -> Side:
     """Where the truth lists only images with boxes, the folder's other pictures are background."""
     images, others = pictures_in(truth.images, folder)
-    return replace(truth, images=images if truth.lists_images else images.plus(others), lists_images=True)
+    return replace(truth, images=images if truth.lists_images else Images.joined([images, others]), lists_images=True)
 
 
 def completed_sizes(images: Images, wanted: Iterable[int], fallback: tuple[float, float] | None) -> Floats:

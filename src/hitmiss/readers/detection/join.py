@@ -76,8 +76,8 @@ class Placement:
             raise InputError(
                 f"The boxes of {fractions.name} are fractions of the image and those of {pixels.name} are pixels, but "
                 f"the size of {counted(len(lacking), 'image')}, such as {quoted(self.images.title(lacking[0]))}, is "
-                "unknown. "
-                f"Give their folder as {option('images')}, or their common size as {option('image_size', '640x480')}."
+                f"unknown. Give their folder as {option('images')}, or their common size as "
+                f"{option('image_size', '640x480')}."
             )
 
 

@@ -108,7 +108,7 @@ def _with_labels(truth: Side, path: str, ancestors: dict[str, set[str]], encodin
     for code, name_code, is_present in zip(ids.codes.tolist(), labels.codes.tolist(), present.tolist(), strict=True):
         name = str(labels.values[name_code])
         verified[places[code]].update((name,), (ancestors if is_present else descendants).get(name, ()))
-    images = truth.images.plus(Images.of([ids.values[code] for code in new]))
+    images = Images.joined([truth.images, Images.of([ids.values[code] for code in new])])
     return replace(truth, images=images, verified=dict(verified))
 
 

@@ -1,12 +1,9 @@
 """Settles what a format leaves open, on overwhelming evidence only, and otherwise refuses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-import numpy as np
-
-from hitmiss.core.arrays import Mask
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
 from hitmiss.core.wording import counted
@@ -87,23 +84,10 @@ def _by_overlap(pairs: list[tuple[Side, Side]], sample: Sample) -> tuple[tuple[S
         if (told := _options(side, [pair[place] for pair in pairs], flag))
     ]
     raise InputError(
-        f"{' and '.join(name for name, _ in open_sides)}: "
-        "the files do not say how their boxes are laid out (xyxy, xywh or "
-        "cxcywh), and the numbers do not settle it. Say which; "
-        f"the likeliest is {' '.join(told for _, told in open_sides)}."
+        f"{' and '.join(name for name, _ in open_sides)}: the files do not say how their boxes are laid out "
+        "(xyxy, xywh or cxcywh), and the numbers do not settle it. "
+        f"Say which; the likeliest is {' '.join(told for _, told in open_sides)}."
     )
-
-
-def agreeing(truth: Side, predictions: Side, sample: Sample) -> Callable[[Side, Options], Mask]:
-    """For any numbering of the classes, which objects of the sample have a prediction of their own class on them."""
-    pairs = sample.pairs(truth, predictions)
-    true, given = truth.label[pairs.first], predictions.label[pairs.second]
-
-    def under(numbered: Side, options: Options) -> Mask:
-        classes = join_classes(truth, numbered, options)
-        return np.asarray(classes.truth_places[true] == classes.prediction_places[given])
-
-    return under
 
 
 def settle_numbering(
@@ -133,16 +117,16 @@ def settle_numbering(
         return predictions, []
     best, reason = next(iter(possible)), f"they run from {min(given)} to {max(given)}"
     if len(possible) > 1:
-        under = agreeing(truth, predictions, Sample(placement))
-        right = {way: under(side, options) for way, side in possible.items()}
+        pairs = Sample(placement).pairs(truth, predictions)
+        true, said = truth.label[pairs.first], predictions.label[pairs.second]
+        right = {way: join_classes(truth, side, options).agrees(true, said) for way, side in possible.items()}
         best = max(right, key=lambda way: right[way].sum())
         rivals = [right[way] for way in right if way != best]
         if not all(overwhelms((right[best] & ~rival).sum(), (rival & ~right[best]).sum()) for rival in rivals):
             likely = option("class_offset", -(best != "from 0"))
             raise InputError(
                 f"{predictions.name}: its classes may be numbered from 0 or from 1, as Ultralytics' releases differ, "
-                "and "
-                f"the boxes do not settle it. Give {option('class_offset', 0)} or {option('class_offset', -1)}; "
+                f"and the boxes do not settle it. Give {option('class_offset', 0)} or {option('class_offset', -1)}; "
                 f"the likelier is {likely}."
             )
         reason = f"{right[best].sum():,} of {counted(len(right[best]), 'object')} in a sample then get their own class"

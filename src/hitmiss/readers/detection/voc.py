@@ -38,7 +38,9 @@ def read_voc_archive(path: str, options: Options) -> Side:
 def _members(path: str) -> Iterator[tuple[str, bytes]]:
     try:
         with files.reading(path), tarfile.open(path) as archive:
+            packed = os.path.getsize(path)
             for member in archive:
+                files.check_expansion(path, packed, member.offset_data + member.size)
                 is_wanted = member.name.lower().endswith(".xml") or "ImageSets/Main/" in member.name
                 hidden = os.path.basename(member.name).startswith(".")
                 if is_wanted and not hidden and member.isfile() and (file := archive.extractfile(member)):

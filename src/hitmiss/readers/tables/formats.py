@@ -86,8 +86,11 @@ def read_part(data: bytes, path: str, options: TableOptions) -> Part:
             return from_frame(pl.read_parquet(data), name)
         if data.startswith(_NUMPY):
             return _from_array(np.load(io.BytesIO(data), allow_pickle=False), name, options.expected)
-        if data.startswith(_ZIP) and zipfile.ZipFile(io.BytesIO(data)).namelist()[0].endswith(".npy"):
-            return _from_arrays(dict(np.load(io.BytesIO(data), allow_pickle=False)), name)
+        if data.startswith(_ZIP):
+            members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+            files.check_expansion(path, len(data), sum(member.file_size for member in members))
+            if members and members[0].filename.endswith(".npy"):
+                return _from_arrays(dict(np.load(io.BytesIO(data), allow_pickle=False)), name)
     except InputError:
         raise
     except (pl.exceptions.PolarsError, zipfile.BadZipFile, ValueError, EOFError, OSError) as error:
