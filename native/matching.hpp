@@ -105,7 +105,8 @@ class Matcher {
     struct Candidate {
         Target* target;
         double overlap;
-        uint64_t reached;  // the lanes whose threshold the overlap meets
+        uint64_t open;  // the lanes whose threshold the overlap meets, and in which it can still be taken
+        uint64_t last_resort;
     };
 
     uint8_t ranges_outside(double area) const {
@@ -141,25 +142,31 @@ class Matcher {
         }
     }
 
-    // Leaves the objects that the prediction could take in `candidates_`, best first, and returns
-    // its highest overlap with any object.
+    // Leaves the objects that the prediction could take in `candidates_`, and returns its highest overlap with any.
     double find_candidates(int32_t row, const ClassState& state) {
         candidates_.clear();
         double best = 0;
         scene_.overlaps(row, state.first_target, state.last_target, [&](size_t place, double overlap) {
             best = std::max(best, overlap);
             if (!(overlap >= least_overlap_)) return;
-            // An object that is taken in every lane it reaches matters only where a prediction cannot pass it by.
             Target& target = targets_[place];
-            const uint64_t reached = lanes_reached(overlap);
-            if (reached & ~target.taken || !rules_.try_next || target.role & group)
-                candidates_.push_back({&target, overlap, reached});
+            const uint64_t open = lanes_reached(overlap) & ~(target.role & group ? 0 : target.taken);
+            const uint64_t last_resort = target.role & region ? ~uint64_t{0} : rules_.try_next ? target.ignored : 0;
+            // An object that is taken in every lane it reaches matters only where a prediction cannot pass it by.
+            if (open || !rules_.try_next) candidates_.push_back({&target, overlap, open, last_resort});
         });
-        if (candidates_.size() > 1)
-            std::sort(candidates_.begin(), candidates_.end(), [&](const Candidate& a, const Candidate& b) {
-                if (a.overlap != b.overlap) return a.overlap > b.overlap;
-                return rules_.last_wins_tie ? a.target->row > b.target->row : a.target->row < b.target->row;
-            });
+        return best;
+    }
+
+    // A prediction takes only a few candidates, so searching for each beats sorting thousands.
+    template <class Counts>
+    const Candidate* best_candidate(Counts counts) const {
+        const Candidate* best = nullptr;
+        for (const Candidate& one : candidates_) {
+            if ((best && one.overlap < best->overlap) || !counts(one)) continue;
+            if (!best || one.overlap > best->overlap || (one.target->row > best->target->row) == rules_.last_wins_tie)
+                best = &one;
+        }
         return best;
     }
 
@@ -167,32 +174,27 @@ class Matcher {
         uint64_t hit = 0, excused = 0;
         int32_t partner = -1;
         double partner_overlap = 0;
-        const auto take = [&](const Candidate& candidate, uint64_t allowed) {
+        const auto lanes_for = [&](const Candidate& one, bool as_last_resort) {
+            return one.open & (as_last_resort ? one.last_resort : ~one.last_resort) & ~(hit | excused);
+        };
+        const auto take = [&](const Candidate& candidate, bool as_last_resort) {
             Target& target = *candidate.target;
-            const uint64_t barred = target.role & group ? 0 : target.taken;
-            const uint64_t lanes = allowed & candidate.reached & ~barred & ~(hit | excused);
-            const uint64_t excusing = target.ignored | target.taken;
+            const uint64_t lanes = lanes_for(candidate, as_last_resort), excusing = target.ignored | target.taken;
             if (!(target.role & reusable)) target.taken |= lanes;
             hit |= lanes & ~excusing;
             excused |= lanes & excusing;
             if (lanes & 1) partner = target.row, partner_overlap = candidate.overlap;
         };
+        const auto take_best_first = [&](bool as_last_resort) {
+            while (const auto* best = best_candidate([&](auto& one) { return lanes_for(one, as_last_resort) != 0; }))
+                take(*best, as_last_resort);
+        };
         // Most predictions have no object of their class in the image.
         if (state.last_target > 0) {
             partner_overlap = find_candidates(row, state);
-            const auto is_region = [](const Candidate& candidate) { return (candidate.target->role & region) != 0; };
-            if (rules_.try_next) {
-                const auto last_resort = [&](const Candidate& one) {
-                    return is_region(one) ? ~uint64_t{0} : one.target->ignored;
-                };
-                for (const Candidate& candidate : candidates_) take(candidate, ~last_resort(candidate));
-                for (const Candidate& candidate : candidates_) take(candidate, last_resort(candidate));
-            } else {
-                const auto best = std::find_if_not(candidates_.begin(), candidates_.end(), is_region);
-                if (best != candidates_.end()) take(*best, ~uint64_t{0});
-                for (const Candidate& candidate : candidates_)
-                    if (is_region(candidate)) take(candidate, ~uint64_t{0});
-            }
+            if (rules_.try_next) take_best_first(false);
+            else if (const auto* best = best_candidate([](auto& one) { return !one.last_resort; })) take(*best, false);
+            take_best_first(true);
         }
         out_.claims[2 * size_t(row)] = hit;
         out_.claims[2 * size_t(row) + 1] = excused;

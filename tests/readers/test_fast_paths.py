@@ -9,6 +9,7 @@ import threading
 import time
 
 import numpy as np
+import polars as pl
 import pytest
 from support import writers
 from support.scenes import as_arrays, awkward, natural, save
@@ -16,7 +17,9 @@ from support.scenes import as_arrays, awkward, natural, save
 import hitmiss as hm
 from hitmiss import _native
 from hitmiss.core import threads
+from hitmiss.core.keys import canonical
 from hitmiss.readers.detection import text_rows
+from hitmiss.readers.tables import cells
 
 
 @pytest.mark.parametrize(
@@ -70,6 +73,13 @@ def test_short_decimals_take_only_what_json_allows():
             except ValueError:
                 expected = None
             assert read_scores([token]) == expected or expected == [math.inf], token
+
+
+@pytest.mark.parametrize("last", ["-7", "+7", "007", "-0", str(2**70)])
+def test_whole_numbers_in_a_column_of_text(last):
+    texts = ["12", "0", "12", last]
+    keyed = cells.keys(pl.Series(texts), False, ())
+    assert [keyed.values[code] for code in keyed.codes] == list(map(canonical, texts))
 
 
 def test_large_files_take_the_shortcuts_to_the_same_result(tmp_path, monkeypatch):

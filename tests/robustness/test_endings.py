@@ -31,7 +31,7 @@ def ending(process):
     return process.returncode, error
 
 
-@pytest.mark.parametrize(("options", "status"), [([], 0), (["--json"], 0), (["--require", "map>=2"], 1)])
+@pytest.mark.parametrize(("options", "status"), [([], 0), (["--json"], 0), (["--require", "map<=0.5"], 1)])
 def test_a_closed_pipe_leaves_the_status_to_the_gates(files, options, status):
     reader, writer = os.pipe()
     os.close(reader)

@@ -66,7 +66,7 @@ def an_array_that_claims_to_be_huge(folder):
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)})
     (folder / "huge.npy").write_bytes(header.getvalue())
-    return "classification huge.npy", "damaged"
+    return "classification huge.npy", "does not fit in memory"
 
 
 def ids_for_labels(folder, rows=1_000_000):
@@ -94,7 +94,7 @@ def nested_images(folder):
 
 
 def nested_rows(folder):
-    save(folder / "rows.jsonl", '{"label":' + "[" * 100_000 + "]" * 100_000 + ',"score":1}\n')
+    save(folder / "rows.jsonl", '{"label":' + "[" * 100_000 + "]" * 100_000 + ',"score":1}\n{"label":0}')
     return "classification rows.jsonl", "nested"
 
 

@@ -63,6 +63,8 @@ def read_yaml(path: str, encoding: str | None) -> Any:
 
     try:
         return yaml.load(files.read_text(path, encoding), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(f"{files.shown_path(path)}: the YAML is nested too deeply.") from None
+    except yaml.YAMLError as error:
         reason = printable(" ".join(str(error).replace('in "<unicode string>", ', "").split())[:200])
         raise InputError(f"{files.shown_path(path)} is not valid YAML: {reason}") from None

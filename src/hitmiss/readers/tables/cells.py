@@ -100,6 +100,10 @@ def keys(values: pl.Series | Array, labels: bool, declared: Collection[str]) -> 
     texts = (values.explode() if values.dtype.is_nested() else values).cast(pl.String).fill_null("")
     distinct = texts.unique(maintain_order=True)
     codes = texts.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    # Millions of numeric ids would take seconds below.
+    whole = distinct.cast(pl.Int64, strict=False)
+    if whole.cast(pl.String).equals(distinct):
+        return Keyed(codes, whole.to_list())
     names = distinct.str.strip_chars().to_list()
     return merged(Keyed(codes, _labels(names, declared) if labels else list(map(canonical, names))))
 

@@ -1,5 +1,9 @@
 """Excel and OpenDocument workbooks."""
 
+import io
+import re
+import zipfile
+import zlib
 from collections.abc import Collection
 
 import fastexcel
@@ -12,9 +16,30 @@ from hitmiss.core.wording import folded, listing, printable, quoted
 from hitmiss.readers.tables.header import ROWS_SAMPLED, Header, find_header, to_part
 from hitmiss.readers.tables.table import Part, heading_key
 
+# A cell that holds something, in a column that `%s` describes.
+_CELL = rb'<(?:\w+:)?c r="(%s)(\d{1,9})"[^>/]*>'
+_MOST_EMPTY_CELLS = 10_000_000
+
+
+def _check_extents(data: bytes, name: str) -> None:
+    """The reader makes room for a sheet's whole rectangle, and ends the process if there is none."""
+    with zipfile.ZipFile(io.BytesIO(data)) as book:
+        for sheet in (book.read(member) for member in book.namelist() if "worksheets/" in member):
+            if wide := {cell[1] for cell in re.finditer(_CELL % b"[A-Z]{2,3}", sheet)}:
+                column = max(wide, key=lambda letters: (len(letters), letters))
+                width = sum((letter - 64) * 26**place for place, letter in enumerate(column[::-1]))
+                height = max(int(cell[2]) for cell in re.finditer(_CELL % b"[A-Z]+", sheet))
+                if width * height > _MOST_EMPTY_CELLS + len(sheet):
+                    raise InputError(
+                        f"{name} has a nearly empty sheet that reaches to {column.decode()}{height}. "
+                        "Remove the stray cells, or save the table as CSV."
+                    )
+
 
 def read_workbook(data: bytes, name: str, expected: Collection[str], sheet: str | None) -> Part:
     try:
+        if data.startswith(b"PK"):
+            _check_extents(data, name)
         book = fastexcel.read_excel(data)
         wanted = [one for one in book.sheet_names if sheet is None or folded(one) == folded(sheet)]
         if not wanted:
@@ -24,7 +49,7 @@ def read_workbook(data: bytes, name: str, expected: Collection[str], sheet: str 
         # Read a second time, since numbers that are read as text come rounded to nine decimals.
         first_row = headers[chosen].first_row
         frame = _frame(book.load_sheet(chosen, header_row=None, skip_rows=first_row, schema_sample_rows=None))
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         reason = printable(str(error).partition("\n")[0])
         raise InputError(f"{name} cannot be read as a workbook ({reason}). Save it again, or as CSV.") from None
     part = to_part(name, headers[chosen], frame, np.arange(frame.height) + first_row + 1, "row")
