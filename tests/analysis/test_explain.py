@@ -14,7 +14,7 @@ CROWDED = dataset([thing(B), thing([100, 100, 300, 300], iscrowd=1)]), [guess(F,
 def test_the_crowd_rule_is_named():
     found = hm.explain(*CROWDED, "ultralytics", "coco")
     assert (found.start, found.end) == approx((0.4975, 1))
-    assert [(step.rule, step.delta, step.affected) for step in found.steps] == [
+    assert [(step.rule, step.delta, step.count) for step in found.steps] == [
         ("crowds", approx(0.4975), 1),
         ("interpolation", approx(0.005), 1),
     ]
@@ -29,7 +29,7 @@ def test_the_steps_add_up(source, target):
     start, end = (hm.detection(*inputs, protocol=name).map for name in (source, target))
     assert (found.start, found.end) == (start, end)
     assert sum(step.delta for step in found.steps) == approx(end - start, abs=1e-14)
-    assert all(step.affected for step in found.steps)
+    assert all(step.count for step in found.steps)
 
 
 def test_every_rule_that_moves_map_has_a_step():

@@ -1,8 +1,8 @@
 """Why two protocols give different numbers for the same predictions."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -72,15 +72,16 @@ _CAP_RULES = ("max_detections", "cap_per", "cap_rises")
 _ROUNDING = 1e-14
 
 
-class Step(NamedTuple):
-    """`map` holds after the step. `affected` counts what `sentence` counts first."""
+@dataclass(frozen=True)
+class Step:
+    """`map` holds after the step. `count` is the first count in `sentence`."""
 
     rule: str
     before: str
     after: str
     delta: float
     map: float
-    affected: int
+    count: int
     sentence: str
 
 
@@ -99,16 +100,12 @@ class Explanation(Printed):
     _files: ReadFiles
 
     def to_dict(self) -> dict[str, Any]:
-        steps = [
-            {"count" if name == "affected" else name: value for name, value in step._asdict().items()}
-            for step in self.steps
-        ]
         own = {
             "from": self.source,
             "to": self.target,
             "start": self.start,
             "end": self.end,
-            "steps": steps,
+            "steps": list(map(asdict, self.steps)),
             "unchanged": self.unchanged,
         }
         return _document(self, own)

@@ -11,6 +11,7 @@ from hitmiss._version import __version__
 from hitmiss.cli.classification import classification
 from hitmiss.cli.detection import detection
 from hitmiss.cli.explain import explain
+from hitmiss.cli.options import SWITCH
 from hitmiss.core.errors import InputError, on_command_line
 from hitmiss.core.extras import MissingExtraError
 from hitmiss.core.findings import FindingWarning
@@ -38,7 +39,8 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def _hitmiss(
     version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+        bool,
+        typer.Option("--version", metavar=SWITCH, callback=_print_version, is_eager=True, help="Print the version."),
     ] = False,
 ) -> None:
     """Evaluate classifiers and object detectors.

@@ -74,7 +74,7 @@ def classification(
         float | None, flag(METRICS, "Add the partial ROC AUC up to this false positive rate.", "RATE")
     ] = None,
     top_k: Annotated[str | None, flag(METRICS, "The k of top-k accuracy. Default: 2,3,5.", "K[,K...]")] = None,
-    one_vs_one: Annotated[bool, flag(METRICS, "Add the one-vs-one ROC AUC.", None, "--one-vs-one")] = False,
+    one_vs_one: Annotated[bool, flag(METRICS, "Add the one-vs-one ROC AUC.", shared.SWITCH, "--one-vs-one")] = False,
     threshold: shared.Threshold = None,
     assurance: shared.Assurance = None,
     per_class: shared.PerClass = False,
@@ -100,6 +100,9 @@ def classification(
     """Evaluate a binary, multiclass or multilabel classifier.
 
     Columns with obvious names, such as y_true and score, need no option.
+
+    hitmiss classification scores.csv --threshold 'recall>=0.95' --assurance 0.95
+    hitmiss classification scores.csv --truth label --score new --baseline old
     """
     arguments = dict(locals())
     wishes = Wishes.among(arguments)

@@ -64,7 +64,11 @@ def detection(
         str | None, flag(OUTPUT, "Save the outcome of each prediction and object, as CSV or Parquet.", "FILE")
     ] = None,
 ) -> None:
-    """Evaluate an object detector. Formats are recognised from the path and the content."""
+    """Evaluate an object detector. Formats are recognised from the path and the content.
+
+    hitmiss detection data.yaml runs/val --errors --report report.html
+    hitmiss detection truth.json new.json --baseline old.json
+    """
     arguments = dict(locals())
     wishes = Wishes.among(arguments)
     inputs = wishes.inputs(predictions, truth, baseline, names, split, images, image_labels, hierarchy)

@@ -14,6 +14,8 @@ from hitmiss.detectors.protocols import Protocol, protocol
 from hitmiss.readers.detection.side import Options
 
 INPUT, METRICS, DECISION, OUTPUT = "Input", "Metrics", "Decisions", "Output"
+# The metavar of an option that takes no value; Typer would show <bool>.
+SWITCH = " "
 
 
 def flag(panel: str, text: str, metavar: str | None = None, *names: str) -> Any:
@@ -88,7 +90,7 @@ Encoding = Annotated[str | None, flag(INPUT, "For text that is not UTF-8, such a
 Beta = Annotated[
     float | None, flag(METRICS, "Add the F score that counts recall this many times as much as precision.", "B")
 ]
-Calibration = Annotated[bool, flag(METRICS, "Add the reliability curve.", None, "--calibration")]
+Calibration = Annotated[bool, flag(METRICS, "Add the reliability curve.", SWITCH, "--calibration")]
 Threshold = Annotated[
     str | None,
     flag(
@@ -102,8 +104,8 @@ Assurance = Annotated[
     float | None,
     flag(DECISION, "Make a rule on recall or specificity hold on new data with this probability, such as 0.95.", "P"),
 ]
-PerClass = Annotated[bool, flag(DECISION, "Choose a threshold for each class.", None, "--per-class")]
-Intervals = Annotated[bool, flag(DECISION, "Add confidence intervals.", None, "--intervals")]
+PerClass = Annotated[bool, flag(DECISION, "Choose a threshold for each class.", SWITCH, "--per-class")]
+Intervals = Annotated[bool, flag(DECISION, "Add confidence intervals.", SWITCH, "--intervals")]
 Confidence = Annotated[float, flag(DECISION, "The level of intervals and tests. Default: 0.95.", "P")]
 Seed = Annotated[int, flag(DECISION, "For resampling. Default: 0.", "N")]
 Resamples = Annotated[int, flag(DECISION, "For the bootstrap. Default: 1000.", "N")]
@@ -116,10 +118,12 @@ Require = Annotated[
         "RULE",
     ),
 ]
-Json = Annotated[bool, flag(OUTPUT, "Print JSON instead of tables.", None, "--json")]
+Json = Annotated[bool, flag(OUTPUT, "Print JSON instead of tables.", SWITCH, "--json")]
 Errors = Annotated[
     bool,
-    flag(OUTPUT, "Add what the model gets wrong: kinds of error, worst images, confident mistakes.", None, "--errors"),
+    flag(
+        OUTPUT, "Add what the model gets wrong: kinds of error, worst images, confident mistakes.", SWITCH, "--errors"
+    ),
 ]
 Report = Annotated[str | None, flag(OUTPUT, "Write a report: one HTML file that works offline.", "FILE")]
 Plots = Annotated[str | None, flag(OUTPUT, "Save figures in this folder.", "DIR")]
