@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FUZZ ?= --seconds 1200
 SOURCES := pyproject.toml CMakeLists.txt $(wildcard native/*)
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark fuzz wheel
 
 .venv/installed: $(SOURCES)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -32,3 +33,14 @@ lint: .venv/with-lint
 
 benchmark: .venv/with-benchmark
 	$(BIN)/python benchmarks/run.py
+
+fuzz: .venv/installed
+	$(BIN)/python fuzz/run.py $(FUZZ)
+
+# Builds the source distribution and a wheel from that, and tries the wheel in a clean environment elsewhere.
+wheel: .venv/installed
+	$(BIN)/python -m pip install --quiet build
+	rm -rf dist
+	$(BIN)/python -m build
+	clean=$$(mktemp -d) && trap 'rm -rf "$$clean"' EXIT && $(BIN)/python -m venv "$$clean" && \
+	  "$$clean/bin/python" -m pip install --quiet dist/*.whl && "$$clean/bin/python" tests/installed.py
