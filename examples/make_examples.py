@@ -62,13 +62,15 @@ def number_plates():
         predictions.append(
             {"image_id": plate["image_id"], "category_id": 1, "bbox": [x + shift, y + 1, width, height], "score": score}
         )
+    # An older model, which found only the first four plates.
+    baseline = predictions[:4] + predictions[5::2]
     truth = {
         "images": [{"id": n, "file_name": f"street{n}.jpg", "width": 640, "height": 480} for n in range(1, 6)],
         "categories": [{"id": 1, "name": "number plate"}],
         "annotations": plates,
     }
-    for name, document in (("plates_truth.json", truth), ("plates_predictions.json", predictions)):
-        (HERE / name).write_text(
+    for name, document in (("truth", truth), ("predictions", predictions), ("baseline", baseline)):
+        (HERE / f"plates_{name}.json").write_text(
             json.dumps(document).replace("}, {", "},\n {").replace('], "annotations', '],\n"annotations') + "\n"
         )
 
