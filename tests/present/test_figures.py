@@ -103,3 +103,12 @@ def test_every_figure_and_the_report_of_a_detector(command, tmp_path, objects, p
         == 0
     )
     assert len(list(tmp_path.glob("plots/*.png"))) == figures
+
+
+def test_long_names_that_differ_in_the_middle_stay_apart():
+    names = [f"runs/classify/a-long-experiment/epoch-{epoch}/weights/the-best-checkpoint.pt" for epoch in (10, 20)]
+    result = hm.binary([1, 0], [0.9, 0.1])
+    legend = [text.get_text() for text in hm.plot.roc(dict.fromkeys(names, result)).get_legend().get_texts()]
+    assert ("-10/" in legend[0], "-20/" in legend[1]) == (True, True)
+    table = repr(hm.multiclass(names, predicted=names))
+    assert ("-10/" in table, "-20/" in table) == (True, True)

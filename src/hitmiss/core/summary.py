@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from os.path import commonprefix
 from typing import Literal, NamedTuple
 
 from hitmiss.core.metrics import describe
@@ -85,15 +86,28 @@ def shortened(text: str, widest: int = _WIDEST_NAME) -> str:
     return short
 
 
+def shortened_apart(texts: Sequence[str], widest: int = _WIDEST_NAME) -> list[str]:
+    """Texts that would be shortened alike keep the part in which they differ, or else stay whole."""
+    alike: dict[str, list[str]] = {}
+    for text in dict.fromkeys(texts):
+        alike.setdefault(shortened(text, widest), []).append(text)
+    short = {group[0]: shown for shown, group in alike.items()}
+    for group in (group for group in alike.values() if len(group) > 1):
+        start = max(0, len(commonprefix(group)) - widest // 8)
+        parts = [shortened(f"...{text[start:]}" if start else text, widest) for text in group]
+        short |= zip(group, parts if len(set(parts)) == len(group) else group, strict=True)
+    return [short[text] for text in texts]
+
+
 def lines(sections: Sequence[Section]) -> Iterator[tuple[str, Literal["title", "header", "row", "note"]]]:
     for place, section in enumerate(sections):
         if place and (section.title or section.apart):
             yield "", "row"
         if section.title:
             yield section.title, "title"
-        table = [[shortened(cell) for cell in row] for row in (section.header, *section.rows) if row]
-        widths = [max(map(display_width, column)) for column in zip(*table, strict=True)]
-        for number, row in enumerate(table):
+        columns = [shortened_apart(one) for one in zip(*filter(None, (section.header, *section.rows)), strict=True)]
+        widths = [max(map(display_width, column)) for column in columns]
+        for number, row in enumerate(zip(*columns, strict=True)):
             cells = []
             for cell, width, side in zip(row, widths, section.align.ljust(len(row), ">"), strict=False):
                 gap = " " * (width - display_width(cell))

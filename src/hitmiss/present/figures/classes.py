@@ -70,7 +70,7 @@ def confusion(result: Result, *, normalize: Literal["row", "column"] | None = No
         [decimal(share, 2) if normalize else amount(count) for share, count in zip(*row, strict=True)]
         for row in zip(shares, counts, strict=True)
     ]
-    labels = [[style.name_text(name, 22) for name in names] for names in (rows, columns)]
+    labels = [style.name_texts(names, 22) for names in (rows, columns)]
     cell = max(0.36, 0.075 * max(len(text) for row in texts for text in row) + 0.08, 2.6 / len(columns))
     margins = [0.075 * max(map(len, names)) for names in labels]
     slanted = margins[1] > cell
@@ -135,7 +135,8 @@ def classes(
             markersize=5.5,
             clip_on=False,
         )
-    labels = [f"{style.name_text(name)}  ({amount(result._classes[name]['support'])})" for name in names]
+    supports = (amount(result._classes[name]["support"]) for name in names)
+    labels = [f"{text}  ({support})" for text, support in zip(style.name_texts(names), supports, strict=True)]
     ax.set_yticks(range(len(names)), labels, fontsize=9, **style.as_text())
     mean = float(np.nanmean(values))
     ax.axvline(mean, linestyle=":", color=GREY)

@@ -32,9 +32,9 @@ def _lines(results: Results, name: object, iou: float | None) -> Iterator[tuple[
         if name is None and len(models) == 1 and result.task != "binary":
             weakest = weakest_first(result)
             names = [*([None] if len(weakest) != 1 else []), *weakest[:_MOST_CLASSES_DRAWN]]
-        for one in names:
+        for one, text in zip(names, style.name_texts(names, 22), strict=True):
             series = series_of(result, class_index(result, one), iou)
-            own = "" if result.task == "binary" else "All classes pooled" if one is None else style.name_text(one, 22)
+            own = "" if result.task == "binary" else "All classes pooled" if one is None else text
             yield label if label and len(names) == 1 else own, result, series
 
 

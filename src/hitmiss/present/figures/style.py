@@ -1,7 +1,7 @@
 """What all figures share: colours, axes, and users' names as plain, legible text."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -10,7 +10,7 @@ from matplotlib import font_manager, rcParams
 from hitmiss.analysis.targets import check_result
 from hitmiss.core.errors import InputError
 from hitmiss.core.result import Result
-from hitmiss.core.summary import shortened
+from hitmiss.core.summary import shortened_apart
 from hitmiss.core.wording import printable
 
 if TYPE_CHECKING:
@@ -80,9 +80,13 @@ def _drawable(letter: str) -> str:
     return name.split()[-1].lower() if name.startswith("HANGUL SYLLABLE") else f"[{ord(letter):X}]"
 
 
+def name_texts(names: Iterable[object], widest: int = 28) -> list[str]:
+    texts = [unicodedata.normalize("NFC", printable(name)) for name in names]
+    return shortened_apart([text if text.isascii() else "".join(map(_drawable, text)) for text in texts], widest)
+
+
 def name_text(name: object, widest: int = 28) -> str:
-    text = unicodedata.normalize("NFC", printable(name))
-    return shortened(text if text.isascii() else "".join(map(_drawable, text)), widest)
+    return name_texts([name], widest)[0]
 
 
 def as_text() -> dict[str, Any]:
@@ -111,7 +115,7 @@ def legend_label(text: str) -> str:
 
 def named(results: Results) -> dict[str, Result]:
     if isinstance(results, Mapping):
-        found = {name_text(name): result for name, result in results.items()}
+        found = dict(zip(name_texts(results), results.values(), strict=True))
     elif isinstance(results, Sequence):
         found = {f"Model {place}" if len(results) > 1 else "": result for place, result in enumerate(results, 1)}
     else:
