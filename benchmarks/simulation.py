@@ -35,6 +35,15 @@ ASSURED = {
     "1,000 weighted rows": (Rows(1000, 300, weighted=True), "recall>=0.9"),
     "100 images": (Images(100, 5), "recall>=0.6"),
 }
+TUNED = {
+    "20 positives in 80 rows": (Rows(80, 20), "f1", "f1"),
+    "100 positives in 1,000 rows": (Rows(1000, 100), "f1", "f1"),
+    "69 positives in 690 rows": (Rows(690, 69), "recall>=0.95", "recall"),
+    "300 positives in 1,000 rows": (Rows(1000, 300), "precision>=0.7", "precision"),
+    "200 groups of 10 rows": (Rows(2000, 1000, per_group=10), "recall>=0.9", "recall"),
+    "1,000 weighted rows": (Rows(1000, 300, weighted=True), "recall>=0.9", "recall"),
+    "100 images": (Images(100, 5), "f1", "f1"),
+}
 
 
 def value_of(result, name):
@@ -72,23 +81,29 @@ def intervals_and_tests(trials, seed):
             )
 
 
-def thresholds(trials, seed):
-    print(
-        "\n| Scenario | Rule | Plain choice holds | Assured choice holds | Out-of-bag estimate is off by "
-        "|\n|---|---|--:|--:|--:|"
-    )
+def draws(population, trials, seed):
+    return (population.draw(np.random.default_rng([seed, trial]), models=1)[0] for trial in range(trials))
+
+
+def assured_thresholds(trials, seed):
+    print("\n| Scenario | Rule | Plain choice holds | Assured choice holds |\n|---|---|--:|--:|")
     for title, (population, rule) in ASSURED.items():
         everything, (metric, _, bound) = whole(population), rule.partition(">=")
-        plain, assured, expected = [], [], []
-        for trial in range(trials):
-            (result,) = population.draw(np.random.default_rng([seed, trial]), models=1)
-            choice = hm.choose_threshold(result, rule)
-            plain.append(choice.threshold)
-            expected.append(choice.expected[metric])
-            assured.append(hm.choose_threshold(result, rule, assurance=0.95).threshold)
-        reached = [everything.at(np.array(chosen))[metric] for chosen in (plain, assured)]
-        held = " | ".join(share(values >= float(bound)) for values in reached)
-        print(f"| {title} | `{rule}` | {held} | {np.mean(expected - reached[0]):+.4f} |", flush=True)
+        chosen = [
+            [hm.choose_threshold(result, rule, assurance=assurance).threshold for assurance in (None, 0.95)]
+            for result in draws(population, trials, seed)
+        ]
+        held = [share(everything.at(thresholds)[metric] >= float(bound)) for thresholds in np.array(chosen).T]
+        print(f"| {title} | `{rule}` | {' | '.join(held)} |", flush=True)
+
+
+def tuned_thresholds(trials, seed):
+    print("\n| Scenario | Rule | Measured value is off by | `expected` is off by |\n|---|---|--:|--:|")
+    for title, (population, rule, metric) in TUNED.items():
+        choices = [hm.choose_threshold(result, rule) for result in draws(population, trials, seed)]
+        real = whole(population).at(np.array([choice.threshold for choice in choices]))[metric]
+        measured, expected = np.array([(one.metrics[metric], one.expected[metric]) for one in choices]).T - real
+        print(f"| {title} | `{rule}` | {measured.mean():+.4f} | {expected.mean():+.4f} |", flush=True)
 
 
 if __name__ == "__main__":
@@ -98,4 +113,5 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", hm.FindingWarning)
     intervals_and_tests(arguments.trials, arguments.seed)
-    thresholds(arguments.trials, arguments.seed)
+    assured_thresholds(arguments.trials, arguments.seed)
+    tuned_thresholds(arguments.trials, arguments.seed)

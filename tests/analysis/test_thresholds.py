@@ -46,7 +46,7 @@ def test_tied_scores_enter_together():
 
 
 def test_the_expected_value_is_more_modest():
-    choices = [hm.choose_threshold(hm.binary(*model(seed, 20, 60)), "f1") for seed in range(20)]
+    choices = [hm.choose_threshold(hm.binary(*model(seed, 20, 60)), "f1") for seed in range(300)]
     fresh = hm.binary(*model(99, 100_000, 300_000))
     real = np.mean([fresh.at(choice.threshold).f1 for choice in choices])
     tuned, expected = (np.mean([getattr(choice, name)["f1"] for choice in choices]) for name in ("metrics", "expected"))
@@ -115,3 +115,12 @@ def test_another_prevalence():
     )
     assert rare.pr.precision[-1] == approx(0.01)
     assert "prevalence:0.01" in rare.signature
+
+
+def test_what_is_expected_is_about_the_chosen_threshold():
+    """A rule on recall never looks at the negatives, and the k-th of n positives keeps k / (n + 1) of new ones."""
+    rng = np.random.default_rng(0)
+    truth = np.arange(20_100) < 100
+    choice = hm.choose_threshold(hm.binary(truth, rng.normal(2 * truth)), "recall>=0.98")
+    assert choice.expected["specificity"] == approx(choice.metrics["specificity"], abs=0.002)
+    assert choice.expected["recall"] == approx(98 / 101, abs=0.005)

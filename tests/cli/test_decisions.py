@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from pytest import approx
 from support.scenes import natural, save
@@ -40,6 +41,11 @@ def detector(tmp_path):
         ("ap[unused]>=0", 1, "ap[unused] is undefined"),
         ("delta(ap[*])>=-0.05", 1, "delta(ap[class2]) is -0."),
         ("delta(ap[class1])>=0", 0, ""),
+        ("not_worse(ap[*])", 1, ": delta(ap[class2]) is -0."),
+        ("Not Worse(ap[class1])", 0, ""),
+        ("not_worse(ap[unused])", 1, "undefined"),
+        ("better(ap[class1])", 1, "is 0.0000"),
+        ("delta(map)>=-2", 2, "write -0.02"),
         ("mapp>=0.3", 2, 'Did you mean "map"'),
         ("ap[clas1]>=0.3", 2, 'Did you mean "class1"'),
         ("recall>=0.3", 2, "--threshold"),
@@ -95,3 +101,31 @@ def test_the_command_and_the_library_agree(command):
     assert printed["average_precision"]["low"] == hm.interval(result, "average_precision", seed=7).low
     assured = command(*CANCER, "--threshold", "recall>=0.95", "--assurance", "0.95", "--json").json
     assert assured["threshold"] == hm.choose_threshold(result, "recall>=0.95", assurance=0.95).threshold
+
+
+def test_gates_that_allow_for_noise(command):
+    """DeLong's p is 0.002 and, for recall, McNemar's is 0.09."""
+    rules = {"better(roc_auc)": 0, "better(recall)": 1, "not_worse(recall)": 0}
+    assert {rule: command(*CANCER, "--baseline", "naive_bayes", "--require", rule).status for rule in rules} == rules
+
+
+def test_a_baseline_whose_column_has_another_name(classify, tmp_path):
+    other = save(tmp_path / "old.csv", "id,label,forest\na,1,.1\nb,0,.5\n")
+    run = classify("id,label,svm\na,1,.9\nb,0,.5\n", "--score", "svm", "--baseline", other)
+    assert run.json["comparison"]["roc_auc"]["difference"] == 1
+    assert 'In the baseline: Took "forest"' in run.err
+
+
+def test_files_that_should_not_be_one_table(command, tmp_path):
+    models = [save(tmp_path / f"{score}.csv", f"id,label,score\na,1,{score}\nb,0,.5\n") for score in (0.9, 0.1)]
+    assert "warning: " in (err := command("classification", *models).err)
+    assert "--baseline" in err
+    np.save(tmp_path / "labels.npy", [0, 1])
+    np.save(tmp_path / "scores.npy", np.eye(2))
+    run = command("classification", tmp_path / "labels.npy", tmp_path / "scores.npy", "--truth", "values")
+    assert (run.status, "--truth-file" in run.err) == (2, True)
+
+
+def test_a_crash_is_no_failed_gate(command, monkeypatch):
+    monkeypatch.setattr("hitmiss.cli.classification.finish", None)
+    assert command(*CANCER).status == 70

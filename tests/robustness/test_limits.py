@@ -145,6 +145,13 @@ def a_box_whose_area_overflows(folder):
     return "detection truth.json found.json", "absurdly large"
 
 
+def such_a_box_beside_a_mask(folder):
+    shape = {"segmentation": [[0, 0, 9, 0, 9, 9]]}
+    save(folder / "truth.json", dataset([thing(B, **shape)]))
+    save(folder / "found.json", [guess([0, 0, 1e200, 1e200], 0.9, **shape)])
+    return "detection truth.json found.json --geometry mask", "absurdly large"
+
+
 @pytest.mark.parametrize(
     "make",
     [
@@ -167,6 +174,7 @@ def a_box_whose_area_overflows(folder):
         a_long_mask,
         an_intricate_polygon,
         a_box_whose_area_overflows,
+        such_a_box_beside_a_mask,
     ],
 )
 def test_past_a_limit(capped, tmp_path, make):

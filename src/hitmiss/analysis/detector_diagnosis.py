@@ -40,7 +40,9 @@ def score_findings(scores: Floats, everything_found: bool) -> Iterator[Finding]:
 def duplicate_findings(result: DetectionResult, locate: Callable[[int], str]) -> Iterator[Finding]:
     objects = result._dataset.objects
     if len(repeats := duplicates(objects, objects.flags & (CROWD | INHERITED) == 0)):
-        told = f"The truth repeats {counted(len(repeats), 'box')} exactly (first at {locate(int(repeats[0]))})."
+        images = listing(map(result._dataset.images.title, dict.fromkeys(objects.image[repeats].tolist())), 3)
+        first = locate(int(repeats[0]))
+        told = f"The truth repeats {counted(len(repeats), 'box')} exactly, in {images} (first at {first})."
         if result._protocol.duplicates == "remove":
             yield Finding("duplicate-truth", f"{told} Under {result.protocol} the repeats are removed.")
         else:

@@ -97,6 +97,7 @@ class DetectionErrors(Printed):
                 f"Errors at IoU {exact(self.iou)}, where mAP is {decimal(self.ap)}",
                 ["", "Count", "mAP gained if mended"],
                 kinds,
+                note="These count every prediction, however low its score.",
             ),
             Section(f"Worst images, {at}", ["", "Hits", "False alarms", "Missed"], worst),
             confusion_section(self.confusions),

@@ -1,19 +1,26 @@
-"""Rules that a result must meet: `map>=0.5`, `recall[*]>=0.8`, `delta(ap[person])>=-0.02`."""
+"""Rules that a result must meet: `map>=0.5`, `recall[*]>=0.8`, `delta(ap[person])>=-0.02`, `not_worse(ap[*])`."""
 
 import re
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hitmiss.analysis.targets import parse_target
+from hitmiss.analysis.targets import Target, parse_target
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.export import plain
 from hitmiss.core.metrics import describe
 from hitmiss.core.result import Result
 from hitmiss.core.wording import decimal, printable, quoted
 
+if TYPE_CHECKING:
+    from hitmiss.analysis.uncertainty.comparison import Comparison
+
 _RULE = re.compile(
     r"\s*(.+?)\s*(>=|<=|==|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(%?)\s*", re.IGNORECASE | re.DOTALL
 )
 _DELTA = re.compile(r"delta\s*\((.*)\)", re.IGNORECASE | re.DOTALL)
+_TEST = re.compile(r"\s*(better|not[ _-]worse)\s*\((.*)\)\s*", re.IGNORECASE | re.DOTALL)
+# The outcomes of a paired test that each such rule lets pass.
+_PASSING = {"better": ("better",), "not_worse": ("better", "unclear")}
 # A mean of ten values of 0.1 falls short of 0.1 by rounding alone.
 _SLACK = 1e-12
 _FAILURES_TOLD = 10
@@ -23,8 +30,8 @@ class Requirement(NamedTuple):
     text: str
     target: str
     is_delta: bool
-    operator: str
-    bound: float
+    operator: str  # a comparison, or a key of _PASSING
+    bound: float = 0
 
     def admits(self, value: float) -> bool:
         """An undefined value meets no rule."""
@@ -56,26 +63,33 @@ class Gate(NamedTuple):
 
 
 def parse_requirement(text: str, has_baseline: bool) -> Requirement:
-    found = _RULE.fullmatch(text.replace("\u2265", ">=").replace("\u2264", "<="))
-    if not found:
+    if test := _TEST.fullmatch(text):
+        requirement = Requirement(text.strip(), test[2], True, "better" if test[1].lower() == "better" else "not_worse")
+    elif found := _RULE.fullmatch(text.replace("\u2265", ">=").replace("\u2264", "<=")):
+        delta, bound = _DELTA.fullmatch(found[1]), float(found[3]) / (100 if found[4] else 1)
+        requirement = Requirement(text.strip(), delta[1] if delta else found[1], bool(delta), found[2], bound)
+    else:
         raise InputError(
-            f"{option('require')}: {quoted(text)} is no rule. Write one like 'map>=0.5', 'recall[*]>=0.8' or "
-            "'delta(ap[dog])>=-0.05', in quotes, or the shell takes the > for itself."
+            f"{option('require')}: {quoted(text)} is no rule. Write one like 'map>=0.5', 'delta(ap[dog])>=-0.05', "
+            "'not_worse(ap[*])' or 'better(roc_auc)', in quotes, or the shell takes the > for itself."
         )
-    delta = _DELTA.fullmatch(found[1])
-    if delta and not has_baseline:
+    if requirement.is_delta and not has_baseline:
         raise InputError(f"{quoted(text)} compares with another model. Give that as {option('baseline')}.")
-    return Requirement(
-        text.strip(), delta[1] if delta else found[1], bool(delta), found[2], float(found[3]) / (100 if found[4] else 1)
-    )
+    return requirement
 
 
-def check_gate(requirement: Requirement, result: Result, baseline: Result | None) -> Gate:
+def check_gate(
+    requirement: Requirement,
+    result: Result,
+    baseline: Result | None,
+    compare: "Callable[[Target], Sequence[Comparison]]",
+) -> Gate:
     target = parse_target(result, requirement.target)
     metric, names, values = describe(target.key), target.names(), target.values(result)
-    if abs(requirement.bound) > metric.high - metric.low:
+    if abs(bound := requirement.bound) > metric.high - metric.low:
         raise InputError(
-            f"{quoted(requirement.text)}: {target.key} lies between {metric.low} and {metric.high}. For 50% write 0.5."
+            f"{quoted(requirement.text)}: {target.key} lies between {metric.low} and {metric.high}. "
+            f"For {bound:g}{' points' if requirement.is_delta else '%'} write {bound / 100:g}."
         )
     if requirement.is_delta:
         from hitmiss.analysis.uncertainty.comparison import shared_target
@@ -84,6 +98,8 @@ def check_gate(requirement: Requirement, result: Result, baseline: Result | None
         values = values - shared_target(result, baseline, target).values(baseline)
         names = [f"delta({name})" for name in names]
     found = dict(zip(names, values.tolist(), strict=True))
-    return Gate(
-        requirement.text, found, {name: value for name, value in found.items() if not requirement.admits(value)}
-    )
+    if requirement.operator in _PASSING:
+        passed = [one.outcome in _PASSING[requirement.operator] for one in compare(target)]
+    else:
+        passed = list(map(requirement.admits, found.values()))
+    return Gate(requirement.text, found, {name: found[name] for name, ok in zip(names, passed, strict=True) if not ok})

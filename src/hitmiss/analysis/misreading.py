@@ -195,14 +195,13 @@ def _other_order(
     if not (explained and (len(sure) > 1 or misnamed) and len(set(targets)) >= 0.9 * len(targets)):
         return None
     shown = ", ".join(
-        f"{quoted(predictions.classes.keys[code])} on {quoted(classes.names[target])}" for code, target in sure[:3]
+        f"class {quoted(predictions.classes.keys[code])} lands on {quoted(classes.names[target])}"
+        for code, target in sure[:3]
     )
     cure = (
         "Use the truth's names."
         if predictions.classes.names
         else f"List the model's own class names in {option('names')}."
     )
-    diagnosis = (
-        f"The classes of {predictions.name} seem to be in another order, or named otherwise: they land {shown}. {cure}"
-    )
+    diagnosis = f"The classes of {predictions.name} seem to be in another order, or named otherwise: {shown}. {cure}"
     return classes._replace(prediction_places=places), Fix("class-order", diagnosis, "")

@@ -1,5 +1,6 @@
 """A result together with everything else that was asked about it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,7 @@ from hitmiss.analysis.gates import Gate, Requirement, check_gate
 from hitmiss.analysis.slicing import slice_result
 from hitmiss.analysis.targets import Target, headline, occurring, rates
 from hitmiss.core.arrays import ArrayLike
+from hitmiss.core.errors import option
 from hitmiss.core.export import plain_metrics
 from hitmiss.core.findings import Finding
 from hitmiss.core.progress import tracked
@@ -129,7 +131,7 @@ class Study:
 
     @cached_property
     def gates(self) -> list[Gate]:
-        return [check_gate(requirement, self.result, self.baseline) for requirement in self.requirements]
+        return [check_gate(one, self.result, self.baseline, self.compared) for one in self.requirements]
 
     @cached_property
     def slices(self) -> dict[str, dict[str, Slice]]:
@@ -147,16 +149,18 @@ class Study:
     def findings(self) -> list[Finding]:
         found = [*self.result.findings, *(self.choice.findings if self.choice else ())]
         if self.baseline is not None:
-            theirs = [one for one in self.baseline.findings if one.severity == "warning" and one not in found]
+            theirs = [
+                one
+                for one in self.baseline.findings
+                if (one.severity == "warning" or one.code == "columns-picked") and one not in found
+            ]
             found += [one._replace(message=f"In the baseline: {one.message}") for one in theirs]
         if self.choice is not None:
-            found.append(
-                Finding(
-                    "threshold-tuned",
-                    "The threshold was chosen on this data, so the numbers at it flatter the model. "
-                    "Rely on those expected on new data.",
-                )
-            )
+            message = "The threshold was chosen on this data, so the numbers at it flatter the model. Rely on those "
+            message += "expected on new data."
+            if self.choice.assurance is None and re.match("(recall|specificity)>=", self.choice.rule):
+                message += f" There the rule fails about half the time, unless you add {option('assurance', 0.95)}."
+            found.append(Finding("threshold-tuned", message))
         if self.with_intervals and (few := self._handfuls()):
             noun = "objects" if self.result.task == "detection" else "rows"
             found.append(

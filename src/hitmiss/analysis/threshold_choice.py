@@ -97,8 +97,12 @@ def _candidates(rows: ScoredRows) -> Array:
     return np.concatenate([np.array([np.inf], np.float32), distinct])
 
 
-def _out_of_bag(rows: ScoredRows, rule: Rule, candidates: Array, resampler: Resampler) -> Floats:
-    """The counts that the rule's choice on a resample gives on the rows left out of it, scaled to the data's size."""
+def _flattery(rows: ScoredRows, rule: Rule, candidates: Array, resampler: Resampler) -> Floats:
+    """By how much tp, fp, fn and tn differ on new data.
+
+    The rule chooses again on each resample, and that choice is scored on the rows left out and on all rows. The
+    former alone would describe thresholds scattered around the chosen one, and not that one.
+    """
     if len(candidates) > _MOST_CANDIDATES:
         # Denser towards both ends, where tight bounds fall.
         shares = (1 - np.cos(np.linspace(0, np.pi, _MOST_CANDIDATES))) / 2
@@ -109,9 +113,9 @@ def _out_of_bag(rows: ScoredRows, rule: Rule, candidates: Array, resampler: Resa
     if rows.unreached is not None:
         keys, units = np.append(keys, np.full(len(rows.unreached), size)), np.append(units, rows.unreached)
     sides = []
-    for left_out in (False, True):
+    for is_left_out in (False, True):
         hits, misses = (
-            resampler.sums(units, keys, 2 * size + 2, weights, left_out)
+            resampler.sums(units, keys, 2 * size + 2, weights, is_left_out)
             .reshape(-1, 2, size + 1)
             .cumsum(axis=2)
             .swapaxes(0, 1)
@@ -125,7 +129,10 @@ def _out_of_bag(rows: ScoredRows, rule: Rule, candidates: Array, resampler: Resa
     with np.errstate(divide="ignore", invalid="ignore"):
         positives = rows.ranking.positives / (tp + fn)
         negatives = rows.ranking.misses.total / (fp + tn) if rows.ranking.misses.total else 0
-        return np.array([tp * positives, fp * negatives, fn * positives, tn * negatives], np.float64)
+        left_out = np.array([tp * positives, fp * negatives, fn * positives, tn * negatives], np.float64)
+        whole = rows.ranking.at(candidates[best[usable]])
+        totals = [np.sum(0 if count is None else count) for count in (whole.tp, whole.fp, whole.fn, whole.tn)]
+        return np.asarray(left_out - np.divide(totals, len(usable)))
 
 
 def _choose(rows: ScoredRows, asked: Rule, assurance: float | None, resampler: Resampler) -> ThresholdChoice:
@@ -147,7 +154,10 @@ def _choose(rows: ScoredRows, asked: Rule, assurance: float | None, resampler: R
             f"No threshold gives {asked.text}{aim}. The highest {rule.metric} is {reached:.4g}; lower the bound."
         )
     counts = np.array([curve.tp[best], curve.fp[best], curve.fn[best], 0 if images else curve.tn[best]], np.float64)
-    expected = _out_of_bag(rows, rule, candidates, resampler)
+    tp, fp, fn, tn = counts + _flattery(rows, rule, candidates, resampler)
+    positives, negatives = tp + fn, np.inf if images else fp + tn
+    tp, fp = np.clip(tp, 0, positives), np.clip(fp, 0, negatives)
+    expected = np.array([tp, fp, positives - tp, 0 if images else negatives - fp])
     message = f"Under {asked.text} it is best to predict nothing at all, so the threshold is infinite."
     return ThresholdChoice(
         rule=asked.text,

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import traceback
 import warnings
 from typing import Annotated
 
@@ -17,7 +18,7 @@ from hitmiss.core.extras import MissingExtraError
 from hitmiss.core.findings import FindingWarning
 from hitmiss.present.terminal import print_error
 
-_BAD_INPUT = 2
+_BAD_INPUT, _UNEXPECTED = 2, 70
 
 app = typer.Typer(
     add_completion=False,
@@ -66,5 +67,9 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         print_error(f"{error.filename or 'The output'}: {error.strerror or error}.")
         sys.exit(_BAD_INPUT)
+    except Exception:
+        # Python's own status would be 1, which a build takes for a failed --require.
+        traceback.print_exc()
+        sys.exit(_UNEXPECTED)
     finally:
         on_command_line.reset(token)

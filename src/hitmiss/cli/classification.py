@@ -38,7 +38,9 @@ def classification(
     tables: Annotated[
         list[str],
         typer.Argument(
-            help="CSV, TSV, Excel, Parquet, JSON Lines or NumPy files; - for standard input.", metavar="TABLE..."
+            help="CSV, TSV, Excel, Parquet, JSON Lines or NumPy files; - for standard input. "
+            "Several are read as one table.",
+            metavar="TABLE...",
         ),
     ],
     truth: Annotated[

@@ -96,7 +96,8 @@ Threshold = Annotated[
     flag(
         DECISION,
         "A score, one for each class, or a rule that chooses: "
-        "f1, f2, youden, 'cost(fp=1,fn=10)', 'recall>=0.95', 'precision>=0.9', 'specificity>=0.9', 'fppi<=1'.",
+        "f1, f2, 'cost(fp=1,fn=10)', 'recall>=0.95', 'precision>=0.9'; "
+        "for classifiers also youden and 'specificity>=0.9', for detectors 'fppi<=1'.",
         "VALUE|RULE",
     ),
 ]
@@ -114,7 +115,7 @@ Require = Annotated[
     flag(
         DECISION,
         "Exit with 1 unless this holds: 'map>=0.5', 'recall[*]>=0.8', or against the baseline 'delta(ap[*])>=-0.05'. "
-        "Repeatable.",
+        "'not_worse(ap[*])' and 'better(map)' allow for noise. Repeatable.",
         "RULE",
     ),
 ]

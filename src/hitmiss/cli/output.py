@@ -126,6 +126,7 @@ def show(wishes: Wishes, study: Study, named: list[str]) -> None:
     else:
         terminal.print_sections(study_tables(study, wishes.normalize))
     terminal.print_findings(study.findings)
+    terminal.print_written([path for path in (wishes.report, wishes.plots, wishes.outcomes) if path])
     for gate in failed:
         terminal.print_error(f"{printable(gate.rule)}: {gate.detail}", "failed")
     if failed:

@@ -16,7 +16,8 @@ def in_own_type(thresholds: ArrayLike, own_type: str) -> Array:
     """Rounds thresholds as the scores were rounded, so that a float32 score of 0.7 reaches 0.7."""
     given = np.asarray(thresholds)
     if given.dtype.kind not in "iuf" or np.isnan(given).any():
-        raise InputError(f"A threshold must be a number, not {quoted(thresholds)}.")
+        hint = " To choose one by a rule, use choose_threshold(result, rule)." if given.dtype.kind == "U" else ""
+        raise InputError(f"A threshold must be a number, not {quoted(thresholds)}.{hint}")
     if own_type == "float64":
         return given
     with np.errstate(over="ignore"):

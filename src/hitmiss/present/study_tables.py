@@ -8,6 +8,7 @@ from hitmiss.analysis.study import Slice, Study
 from hitmiss.analysis.targets import Target, occurring, rates
 from hitmiss.core.metrics import describe
 from hitmiss.core.summary import Section, shown
+from hitmiss.core.thresholds import threshold_text
 from hitmiss.core.wording import amount, decimal, printable
 
 if TYPE_CHECKING:
@@ -106,12 +107,16 @@ def _comparison(study: Study) -> Iterator[Section]:
     assert study.main_comparison is not None
     header = ["", "This model", "Baseline", "Difference", f"{100 * study.settings.confidence:g}% interval", "p", "", ""]
     rows = [_comparison_row(describe(one.metric).title, one.metric, one) for one in compared_metrics(study)]
-    yield Section("Against the baseline", header, rows, "<>>>>><<")
+    theirs = None if study.baseline is None else study.baseline.threshold
+    own_threshold = "The baseline has its own threshold, by the same rule"
+    own_threshold += "." if isinstance(theirs, tuple) else f": {threshold_text(theirs)}."
+    yield Section("Against the baseline", header, rows, "<>>>>><<", own_threshold if study.choice else "")
     key, each = compared_classes(study)
     if len(each) > 1:
-        rows = [_comparison_row(printable(one.metric[len(key) + 1 : -1]), key, one) for one in each[:_CLASSES_COMPARED]]
+        listed = each if len(each) <= _CLASSES_COMPARED else [one for one in each if one.difference][:_CLASSES_COMPARED]
+        rows = [_comparison_row(printable(one.metric[len(key) + 1 : -1]), key, one) for one in listed]
         changed = sum(one.significant for one in each)
-        note = f"{changed:,} of {len(each):,} classes differ, with p corrected for their number (Holm)."
+        note = f"{changed:,} of {len(each):,} classes differ. Only p is corrected for their number (Holm)."
         yield Section(
             f"{describe(key).title} of classes against the baseline",
             header,

@@ -8,6 +8,7 @@ from typing import TextIO
 
 from hitmiss.core.findings import Finding
 from hitmiss.core.summary import Section, lines
+from hitmiss.core.wording import printable
 
 _STYLES = {"title": "bold", "header": "dim", "row": "", "note": "dim", "warning": "bold yellow", "error": "bold red"}
 
@@ -49,6 +50,12 @@ def print_json(document: Mapping[str, object]) -> None:
 def print_findings(findings: Sequence[Finding]) -> None:
     rows = [[(f"{one.severity}: ", one.severity), (one.message, "row"), (f" [{one.code}]", "note")] for one in findings]
     _write(sys.stderr, [[], *rows] if rows and sys.stderr.isatty() else rows, wrap=True)
+
+
+def print_written(paths: Sequence[str]) -> None:
+    """Only for a person to see; a script knows what it asked for."""
+    if sys.stderr.isatty():
+        _write(sys.stderr, [[(f"Wrote {printable(path)}", "note")] for path in paths])
 
 
 def print_error(message: str, label: str = "error") -> None:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from copy import copy
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from hitmiss.classifiers.labels import classes_in_headings, read_labels
 from hitmiss.core.arrays import Array, Column
 from hitmiss.core.errors import InputError, option
@@ -14,7 +16,7 @@ from hitmiss.core.wording import folded, listing, quoted
 from hitmiss.readers import columns
 from hitmiss.readers.row_join import in_order, truth_rows
 from hitmiss.readers.tables.formats import TableOptions, read_table
-from hitmiss.readers.tables.table import Table, heading_key
+from hitmiss.readers.tables.table import Table, heading_key, several_files_hint
 
 
 class Request(NamedTuple):
@@ -161,7 +163,7 @@ def load(request: Request, source: Source) -> Loaded:
     named = request._replace(
         truth=",".join(truth_headings), score=",".join(score) or None, predicted=",".join(predicted) or None, task=task
     )
-    return Loaded(task, arguments, source.findings + said, named)
+    return Loaded(task, arguments, [*source.findings, *said, *_same_rows_again(truth_table, truth_headings[0])], named)
 
 
 def load_baseline(other: str, request: Request, source: Source, loaded: Loaded) -> Loaded:
@@ -175,7 +177,26 @@ def load_baseline(other: str, request: Request, source: Source, loaded: Loaded) 
             loaded.request._replace(score=None if as_labels else other, predicted=other if as_labels else None), source
         )
     theirs = request._replace(tables=[other], truth=loaded.request.truth, task=loaded.task)
-    return load(theirs, source.with_predictions(theirs))
+    source = source.with_predictions(theirs)
+    # Each model's file may call its one column of scores after the model.
+    free = _free(source.table, request, (loaded.request.truth or "").split(","))
+    if request.score and source.table.lookup(request.score) is None and len(free) == 1 and "*" not in request.score:
+        found = load(theirs._replace(score=free[0]), source)
+        return found._replace(findings=[*found.findings, columns.picked_finding({"score": free})])
+    return load(theirs, source)
+
+
+def _same_rows_again(table: Table, truth: str) -> list[Finding]:
+    """Two models' files that are read as one table give a number that belongs to neither."""
+    if len(table.parts) < 2 or table.parts[0].height != table.parts[1].height:
+        return []
+    first, second = table.parts[:2]
+    headings = [truth, *table.among(columns.ID_HEADINGS)[:1]]
+    if not all(np.array_equal(first.columns[heading], second.columns[heading]) for heading in headings):
+        return []
+    message = f"{first.name} and {second.name} have the same {listing(headings)} in every row. {several_files_hint()}"
+    # Folds that are sorted by class share their labels too, but not their ids.
+    return [Finding("same-rows-twice", message, "warning" if len(headings) > 1 else "note")]
 
 
 def _free(table: Table, request: Request, taken: list[str]) -> list[str]:

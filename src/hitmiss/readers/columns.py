@@ -10,7 +10,7 @@ from hitmiss.core.arrays import Array
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
 from hitmiss.core.wording import folded, listing
-from hitmiss.readers.tables.table import Table, heading_key
+from hitmiss.readers.tables.table import Table, heading_key, several_files_hint
 
 # Headings as `heading_key` spells them. A second group counts only where none of the first is present.
 _TRUTH = (
@@ -62,6 +62,7 @@ def _refuse(table: Table, role: str, flags: str, candidates: Sequence[str]) -> I
     return InputError(
         f"{table.name}: it is not clear which column holds the {role}. "
         f"Name it with {flags}; the candidates are {listing(candidates, most=20)}."
+        + (f" {several_files_hint()}" if len(table.parts) > 1 else "")
     )
 
 

@@ -77,7 +77,7 @@ class Interval(NamedTuple):
         return dict(plain(self._asdict()))
 
     def __repr__(self) -> str:
-        handful = f"; rests on only {self.support}" if self.few else ""
+        handful = "; rests on a handful of examples" if self.few else ""
         bounds = f"{100 * self.confidence:g}% interval {decimal(self.low)} to {decimal(self.high)}"
         return f"{decimal(self.value)} ({bounds}; {self.method}{handful})"
 

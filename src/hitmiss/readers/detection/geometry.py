@@ -6,7 +6,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Floats, Rows
 from hitmiss.core.errors import InputError, option
-from hitmiss.detectors.boxes import XYWH, check_sides, to_boxes
+from hitmiss.detectors.boxes import XYWH, check_finite, check_sides, to_boxes
 from hitmiss.detectors.dataset import UNLABELLED
 from hitmiss.detectors.shapes import Keypoints, Masks, to_keypoints, to_masks
 from hitmiss.readers.detection.join import Placement
@@ -28,6 +28,7 @@ def _with_shapes(side: Side, sizes: Floats, options: Options) -> Side:
             outlines = outlines._replace(points=outlines.points * scale.reshape(-1))
         shapes, boxes = to_masks(outlines, sizes, side.locate)
     has_box = ~np.isnan(side.coordinates).any(axis=1) & (not side.polygons_are_fractions)
+    check_finite(np.where(np.isnan(side.coordinates), 0, side.coordinates), side.locate)
     check_sides(side.coordinates, side.box_format.layout, side.locate, "truth_boxes" if is_truth else "boxes")
     given = to_boxes(side.coordinates, side.box_format.layout, sizes if side.box_format.relative else None)
     flags = side.flags

@@ -12,13 +12,14 @@ import numpy as np
 import polars as pl
 
 from hitmiss.core.arrays import Array, is_missing
-from hitmiss.core.errors import InputError, option
+from hitmiss.core.errors import InputError
 from hitmiss.core.keys import is_numeral
-from hitmiss.core.wording import listing, printable
+from hitmiss.core.wording import counted, listing, printable
 from hitmiss.readers import files
+from hitmiss.readers.tables import cells
 from hitmiss.readers.tables.delimited import read_delimited
 from hitmiss.readers.tables.memory import check_fits
-from hitmiss.readers.tables.table import Cells, Part, Table, heading_key
+from hitmiss.readers.tables.table import Cells, Part, Table, heading_key, several_files_hint
 
 _PARQUET, _NUMPY, _ZIP, _OLD_EXCEL = b"PAR1", b"\x93NUMPY", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".gz", ".npy")
@@ -73,9 +74,15 @@ def _under_same_headings(part: Part, first: Part) -> Part:
     if None in own.values():
         raise InputError(
             f"{part.name} has the columns {listing(part.columns)}, but {first.name} has {listing(first.columns)}. "
-            f"Several files are read one below the other; give truth in a file of its own as {option('truth_file')}."
+            f"{several_files_hint()}"
         )
     columns = {heading: part.columns[str(name)] for heading, name in own.items()}
+    for heading, values in columns.items():
+        if isinstance(values, np.ndarray) and (width := cells.width(values)) != cells.width(first.columns[heading]):
+            raise InputError(
+                f"{part.name} has {counted(width, 'value')} in each row, but {first.name} has "
+                f"{cells.width(first.columns[heading]):,}. {several_files_hint()}"
+            )
     return part._replace(columns={"index": np.full(part.height, np.nan)} | columns)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from hitmiss.core.arrays import Array, Column, numeric
-from hitmiss.core.errors import InputError
+from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
 from hitmiss.core.keys import Keyed, merged
 from hitmiss.core.wording import folded, listing, quoted
@@ -23,6 +23,13 @@ Cells: TypeAlias = pl.Series | Array
 def heading_key(heading: str) -> str:
     """`True Label`, `true_label` and `true.label` are one heading."""
     return re.sub(r"[_.\-]", "", folded(heading))
+
+
+def several_files_hint() -> str:
+    return (
+        f"Several files are read as one table; give truth in a file of its own as {option('truth_file')}, "
+        f"and another model's as {option('baseline')}."
+    )
 
 
 class Part(NamedTuple):
@@ -137,7 +144,7 @@ class Table:
 
     def keys(self, heading: str, labels: bool = False, declared: Collection[str] = ()) -> Column:
         """Ids, or `labels`, among which `NA` is missing unless `declared`. A missing key is the empty text."""
-        if self.width(heading) > 1:
+        if any(cells.width(part.columns[heading]) > 1 for part in self.parts):
             raise InputError(f"{self.name}: column {quoted(heading)} must hold one value for each row.")
         parts = [cells.keys(values, labels, declared) for values, _ in self._each(heading)]
         keyed = parts[0]
