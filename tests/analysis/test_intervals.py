@@ -85,7 +85,7 @@ def test_the_percentile_bootstrap_agrees_with_scipys():
         paired=True,
         n_resamples=2000,
         method="percentile",
-        rng=0,
+        random_state=0,
     )
     assert hm.interval(hm.binary(truth, scores), "ap", method="percentile", resamples=2000)[1:3] == approx(
         expected.confidence_interval, abs=0.012

@@ -30,7 +30,7 @@ def duplicates(objects: Objects, among: Mask) -> Rows:
     ordered = np.sort(hashes)
     if not len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
         return np.empty(0, np.int32)
-    suspects = np.flatnonzero(among & np.isin(hashes, repeated))
+    suspects = np.flatnonzero(among & np.isin(hashes, repeated, kind="sort"))  # NumPy 2.0's table overflows
     rows = np.column_stack([column[suspects] for column in (objects.image, objects.label, *columns)])
     return np.delete(suspects, np.unique(rows, axis=0, return_index=True)[1]).astype(np.int32)
 

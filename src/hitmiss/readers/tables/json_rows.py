@@ -8,22 +8,32 @@ import polars as pl
 from hitmiss.core.errors import InputError
 from hitmiss.readers.tables.table import Cells, Part
 
+_DEEPEST = 1000
+
 
 def read_json_rows(text: str, name: str) -> Part:
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     one_per_line = len(lines) > 1 and lines[0][1].rstrip().endswith("}") and lines[0][1].lstrip().startswith("{")
-    columns: dict[str, Cells]
+    columns: dict[str, Cells] | None
     if not one_per_line:
         columns = _columns(_parsed(text, name, 1), name)
         return Part(name, columns, lambda row: f"{name}, record {row + 1:,}")
-    try:
-        frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
-        columns = {values.name: values for values in frame.iter_columns()}
-    except pl.exceptions.PolarsError:
+    if (columns := _columns_by_polars(text, [line for _, line in lines])) is None:
         # Python writes NaN, which is no JSON; this also finds the line of a real fault.
         columns = _columns([_parsed(line, name, number) for number, line in lines], name)
     numbers = [number for number, _ in lines]
     return Part(name, columns, lambda row: f"{name}, line {numbers[row]:,}")
+
+
+def _columns_by_polars(text: str, lines: list[str]) -> dict[str, Cells] | None:
+    # Polars up to 2.0 overflows its stack on deep nesting.
+    if any(line.count("[") + line.count("{") > _DEEPEST for line in lines if len(line) > _DEEPEST):
+        return None
+    try:
+        frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        return None
+    return {values.name: values for values in frame.iter_columns()}
 
 
 def _parsed(text: str, name: str, first_line: int) -> Any:
