@@ -48,7 +48,9 @@ def pieces_equal_the_whole(random):
     wanted = coco_records.Wanted("file", random.random() < 0.5, random.choice(GEOMETRIES))
     text = b"[" + inputs.as_file(random, inputs.records(random, wanted.geometry, wanted.predictions))[1:]
     whole = _in_pieces(text, wanted, 1 << 30)
-    assert _in_pieces(text, wanted, random.randrange(20, 600)) == whole
+    pieces = _in_pieces(text, wanted, random.randrange(20, 600))
+    # Text after the list is the caller's to refuse, but a piece that reaches into it may do so first.
+    assert pieces == whole or (isinstance(whole, str) and isinstance(pieces, tuple) and text[pieces[1] :].strip())
     try:
         boxes = np.array([one["bbox"] for one in json.loads(text)], np.float64).reshape(-1, 4)
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError):

@@ -1,4 +1,4 @@
-"""Checks an installed hitmiss, which needs no test dependency: python tests/installed.py"""
+"""Checks an installed hitmiss, in an environment with no extras: python tests/installed.py"""
 
 import json
 import shutil

@@ -51,7 +51,9 @@ def test_calibration_agrees_with_scikit_learn(weighted):
         assert [result.brier, result.log_loss] == approx(expected, abs=1e-9)
     if not weighted:
         curve = result.calibration(bins=10).reliability
-        np.testing.assert_allclose((curve.frequency, curve.score), calibration_curve(*inputs, n_bins=10))
+        np.testing.assert_allclose(
+            (curve.frequency, curve.score), calibration_curve(*inputs, n_bins=10, strategy="uniform")
+        )
 
 
 def test_other_scores_have_no_calibration():

@@ -40,7 +40,7 @@ def test_scorers_agree_with_scikit_learns(model, data, ours, theirs):
 
 def test_a_grid_search():
     searches = [
-        GridSearchCV(LogisticRegression(), {"C": [1e-3, 0.1, 10]}, scoring=scoring).fit(*BINARY)
+        GridSearchCV(LogisticRegression(), {"class_weight": [{0: 5}, None, {1: 5}]}, scoring=scoring).fit(*BINARY)
         for scoring in (scorer("brier"), "neg_brier_score")
     ]
     assert (searches[0].best_params_, searches[0].best_score_) == (
