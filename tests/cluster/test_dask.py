@@ -112,6 +112,54 @@ def test_tables_of_boxes(client, command, tmp_path):
     assert hm.detection(*frames, unknown_images="ignore").map == whole["metrics"]["map"]
 
 
+HIT, ELSEWHERE = "10,10,50,50", "60,60,90,90"
+
+
+@pytest.mark.parametrize(
+    ("truth", "found", "expected"),
+    [
+        # Images of one stem, in two folders or two formats
+        (["image", f"a/1.jpg,{HIT}", f"b/1.jpg,{ELSEWHERE}"], ["image", f"b/1.jpg,{HIT}", f"a/1.jpg,{ELSEWHERE}"], 0),
+        (["image", f"v.jpg,{HIT}", f"v.png,{ELSEWHERE}"], ["image", f"v.png,{HIT}", f"v.jpg,{ELSEWHERE}"], 0),
+        # Ids that are not the stems. In the second case they put the miss first among equal scores.
+        (
+            ["filename,image_id", f"1.jpg,2,{HIT}", f"2.jpg,1,{ELSEWHERE}"],
+            ["image_id", f"2,{HIT}", f"1,{ELSEWHERE}"],
+            1,
+        ),
+        (
+            ["filename,image_id", f"a.jpg,2,{HIT}", f"b.jpg,1,{ELSEWHERE}"],
+            ["image", f"a,{HIT}", f"b,{HIT}"],
+            25.5 / 101,
+        ),
+    ],
+)
+def test_images_are_joined_as_in_memory(client, command, tmp_path, truth, found, expected):
+    for name, (heading, *lines), more in (("truth", truth, ("site", "north")), ("found", found, ("score", 0.1))):
+        (tmp_path / name).mkdir()
+        for number, line in enumerate(lines):
+            (tmp_path / name / f"{number}.csv").write_text(
+                f"{heading},x1,y1,x2,y2,label,{more[0]}\n{line},dog,{more[1]}"
+            )
+    sides = [tmp_path / name / "*.csv" for name in ("truth", "found")]
+    run = command("detection", *sides, "--by", "site", "--json", "--scheduler", client.scheduler.address)
+    assert run.json["metrics"]["map"] == approx(expected)
+    assert "north" in str(run.json["slices"])
+
+
+def test_no_predictions_and_more_pieces_than_images(client):
+    truth = pd.DataFrame({"image": "a", "label": "dog", "x1": [1, 2, 3], "y1": 1, "x2": 9, "y2": 9})
+    frames = [dd.from_pandas(one, npartitions=3) for one in (truth, truth.assign(score=0.5).iloc[:0])]
+    assert hm.detection(*frames).map == 0
+
+
+def test_a_threshold_is_preferred_to_predicted_labels(client, classify):
+    run = classify(
+        "label,score,pred\n1,0.6,1\n0,0.2,0\n", "--threshold", "0.7", "--scheduler", client.scheduler.address
+    )
+    assert run.json["metrics"]["recall"] == 0
+
+
 def test_a_local_cluster_listens_on_loopback_only():
     import psutil
 

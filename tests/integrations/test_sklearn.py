@@ -3,7 +3,7 @@ from pytest import approx
 from sklearn.datasets import make_classification, make_multilabel_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.metrics import fbeta_score, make_scorer, recall_score
+from sklearn.metrics import fbeta_score, get_scorer, make_scorer, recall_score
 from sklearn.model_selection import GridSearchCV, cross_validate
 
 import hitmiss as hm
@@ -52,3 +52,20 @@ def test_a_grid_search():
 def test_a_misspelt_metric_fails_before_any_fitting():
     with pytest.raises(hm.InputError, match="no metric"):
         scorer("recal")
+
+
+def test_the_positive_label_is_not_guessed():
+    features, truth = BINARY[0], BINARY[1] + 1
+    model = LogisticRegression().fit(features, truth)
+    with pytest.raises(hm.InputError, match="positive="):
+        scorer("average_precision")(model, features, truth)
+    theirs = get_scorer("average_precision")(model, features, truth)
+    assert scorer("average_precision", positive=1)(model, features, truth) == approx(theirs)
+
+
+def test_a_threshold_with_a_metric_of_both_classes():
+    model = LogisticRegression().fit(*BINARY)
+    said = model.predict_proba(BINARY[0])[:, 1] >= 0.3
+    assert scorer("recall[0]", threshold=0.3)(model, *BINARY) == approx(recall_score(BINARY[1], said, pos_label=0))
+    with pytest.raises(hm.InputError, match="does not apply to a multiclass"):
+        scorer("f1_macro", threshold=0.3)(LogisticRegression().fit(*THREE), *THREE)

@@ -1,5 +1,8 @@
 """Splits a result by a column of its rows, or a field of its images."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 
 from hitmiss.classifiers.rows import ClassifierResult
@@ -10,6 +13,7 @@ from hitmiss.core.result import ByClass, Result
 from hitmiss.core.sorting import group_rows
 from hitmiss.core.wording import folded, listing, quoted
 from hitmiss.detectors.result import DetectionResult
+from hitmiss.readers.detection.image_join import places_by_name
 
 MOST_SLICES = 200
 # A column with more distinct numbers than this is cut into quarters.
@@ -39,6 +43,54 @@ def _image_field(result: DetectionResult, name: str) -> Column:
     )
 
 
+def _of_images(result: DetectionResult, by: ArrayLike) -> Column:
+    if isinstance(by, str):
+        return _image_field(result, by)
+    if not isinstance(by, Mapping):
+        raise InputError(
+            "by: a result does not keep the images in the order of the input. "
+            "Name a field of the images, or give a dict from each image's id or file name to its value."
+        )
+    images = result._dataset.images
+    by_id = _looked_up(by, images.ids)
+    values, places = list(by.values()), places_by_name(images.names, list(by))
+    by_name = [values[place] if place >= 0 else None for place in places]
+    return _some_given(min(by_id, by_name, key=lambda found: sum(one is None for one in found)), by, images.ids)
+
+
+def _of_rows(result: ClassifierResult, by: ArrayLike) -> Column:
+    if isinstance(by, str):
+        raise InputError(f"A classifier's result has no columns to look {quoted(by)} up in. Give a value for each row.")
+    if isinstance(by, Mapping):
+        if not (ids := result._id_keys()):
+            raise InputError("by: a dict needs a result that was given ids. Give a value for each row, in order.")
+        return _some_given(_looked_up(by, ids), by, ids)
+    if result._was_sorted:
+        raise InputError("by: the tally has put the rows in the order of their ids. Give a dict from id to value.")
+    return as_column(by, "by")
+
+
+def _looked_up(by: Mapping[Any, object], ids: Sequence[Key]) -> list[object]:
+    given = {canonical(key): value for key, value in by.items()}
+    return [given.get(key) for key in ids]
+
+
+def _some_given(values: list[object], by: Mapping[Any, object], ids: Sequence[Key]) -> Column:
+    if all(value is None for value in values):
+        raise InputError(f"by: none of its keys ({listing(by, 3)}) is among the result's ids ({listing(ids, 3)}).")
+    return Column(key_objects(values), "by")
+
+
+def _distinct_texts(numbers: set[float]) -> dict[float, str]:
+    """With all whole digits, and enough others to tell the numbers apart."""
+    whole = max((len(f"{abs(number):.0f}") for number in numbers), default=0)
+    for digits in range(min(max(6, whole), 17), 18):
+        texts = {number: f"{number:.{digits}g}" for number in numbers}
+        if len(set(texts.values())) == len(texts):
+            break
+    return texts
+
+
 def _in_quarters(keyed: Keyed) -> Keyed:
     """Numbers, however they were typed, as ranges; any other column as it is."""
     try:
@@ -48,28 +100,19 @@ def _in_quarters(keyed: Keyed) -> Keyed:
     rows = numbers[keyed.codes]
     edges = np.unique(np.nanquantile(rows, [0.25, 0.5, 0.75], method="higher"))
     places = np.where(np.isnan(rows), -1, np.searchsorted(edges, rows, "right"))
-    ranges = [
-        f"{rows[places == place].min():g} to {rows[places == place].max():g}" if (places == place).any() else ""
-        for place in range(len(edges) + 1)
-    ]
-    return Keyed(places + 1, ["", *ranges])
+    quarters = (rows[places == place] for place in range(len(edges) + 1))
+    ends = [(float(own.min()), float(own.max())) if len(own) else () for own in quarters]
+    texts = _distinct_texts({end for pair in ends for end in pair})
+    return Keyed(places + 1, ["", *(" to ".join(texts[end] for end in pair) for pair in ends)])
 
 
 def slice_result(result: Result, by: ArrayLike) -> ByClass[Result]:
     """In the order of the values, with rows that have none last."""
     assert isinstance(result, ClassifierResult | DetectionResult)
     if isinstance(result, DetectionResult):
-        column, size = (
-            _image_field(result, by) if isinstance(by, str) else as_column(by, "by"),
-            result._dataset.image_count,
-        )
-        if isinstance(by, dict):
-            given = {canonical(key): value for key, value in by.items()}
-            column = Column(key_objects([given.get(key) for key in result._dataset.images.ids]), "by")
-    elif isinstance(by, str):
-        raise InputError(f"A classifier's result has no columns to look {quoted(by)} up in. Give a value for each row.")
+        column, size = _of_images(result, by), result._dataset.image_count
     else:
-        column, size = as_column(by, "by"), result._rows.count_of_rows
+        column, size = _of_rows(result, by), result._rows.count_of_rows
     keyed = column.values if isinstance(column.values, Keyed) else key_array(shaped(column, 1))
     check_lengths({"the result": size, column.name: len(keyed.codes)})
     order = natural_order([value if value != "" else 0 for value in keyed.values])

@@ -63,7 +63,9 @@ class BinaryResult(ClassifierResult):
             raise InputError(f"A prevalence lies between 0 and 1, such as 0.01, not {quoted(prevalence)}.")
         if not all(self._support):
             raise InputError("Another prevalence needs both positives and negatives in the truth.")
-        negatives, positives = (support / sum(self._support) for support in self._support)
+        # Not from `_support`, whose last digit depends on the scores; a baseline must get the same weights.
+        sides = np.array([self._rows.sum(~self._is_positive), self._rows.sum(self._is_positive)])
+        negatives, positives = sides / sides.sum()
         factors = np.where(self._is_positive, prevalence / positives, (1 - prevalence) / negatives)
         weights = factors if self._rows.weights is None else factors * self._rows.weights
         return replace(self, _prevalence=float(prevalence))._reweighted(weights)

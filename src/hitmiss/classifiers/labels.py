@@ -1,16 +1,16 @@
 """Settles which class each label means."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.core.arrays import ArrayLike, Column, Mask, Rows, as_column
+from hitmiss.core.arrays import Array, ArrayLike, Column, Mask, Rows, as_column
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding, doubt
-from hitmiss.core.keys import Key, Keyed, canonical, check_keys, merged, natural_order
+from hitmiss.core.keys import Key, Keyed, canonical, check_keys, is_numeral, merged, natural_order
 from hitmiss.core.wording import counted, folded, listing, quoted
 
 # More distinct labels than this, nearly one for each row, is a column of ids.
@@ -54,8 +54,20 @@ def read_labels(column: Column) -> Labels:
     return labels
 
 
+def _by_place(classes: Mapping[object, object]) -> list[object]:
+    """From `id2label`, or the other way round, as in `class_to_idx`."""
+    for places, names in ((classes.keys(), classes.values()), (classes.values(), classes.keys())):
+        by_place = dict(zip(map(canonical, places), names, strict=True))
+        if by_place.keys() == set(range(len(classes))):
+            return [by_place[place] for place in range(len(classes))]
+    raise InputError(
+        f"classes: a dict must number the classes from 0 without a gap, but its keys are {listing(classes)}. "
+        "Or give a list of the labels, in the order of the columns."
+    )
+
+
 def read_class_names(classes: ArrayLike) -> list[Key]:
-    column = as_column(list(classes.values()) if isinstance(classes, dict) else classes, "classes")
+    column = as_column(_by_place(classes) if isinstance(classes, Mapping) else classes, "classes")
     keyed = check_keys(column, "name")
     _check_class_count(column, len(keyed.values))
     names = [keyed.values[code] for code in keyed.codes.tolist()]
@@ -217,16 +229,38 @@ def classes_in_headings(headings: Sequence[Key], labels: Sequence[Key]) -> list[
     return None
 
 
+def has_headings(column: Column) -> bool:
+    return column.headings != tuple(map(str, range(len(column.headings))))
+
+
 def column_order(column: Column, classes: Sequence[Key]) -> list[int] | None:
-    """Where each class's column is, if the headings name the classes in another order."""
-    if len(column.headings) != len(classes) or column.headings == tuple(map(str, range(len(classes)))):
+    """Where each class's column is, if the headings name the classes."""
+    if len(column.headings) != len(classes) or not has_headings(column):
         return None
     # The names may come from headings too, and carry a prefix of their own: y_cat beside p_cat.
     for wanted in (list(classes), _without_shared_ends(classes)):
         if (named := classes_in_headings(column.headings, wanted)) is not None:
             places = {name: place for place, name in enumerate(named)}
-            return None if named == wanted else [places[name] for name in wanted]
+            return [places[name] for name in wanted]
+    _refuse_misplaced(column, classes)
     return None
+
+
+def _refuse_misplaced(column: Column, classes: Sequence[Key]) -> None:
+    """Columns that are not all named after classes count by position, unless a heading shows that to be wrong."""
+    spellings = ([folded(str(name)) for name in names] for names in (classes, _without_shared_ends(classes)))
+    places = {name: place for names in spellings for place, name in enumerate(names) if len(name) > 1}
+    for headings in (column.headings, _without_shared_ends(column.headings)):
+        for place, heading in enumerate(map(str, headings)):
+            if not is_numeral(heading) and places.get(folded(heading), place) != place:
+                raise InputError(
+                    f"{column.name}: only some of the headings ({listing(column.headings)}) name the classes "
+                    f"({listing(classes)}), and {quoted(column.headings[place])} is out of place. Name them alike."
+                )
+
+
+def in_order(matrix: Array, order: list[int] | None) -> Array:
+    return matrix if order is None or order == sorted(order) else np.ascontiguousarray(matrix[:, order])
 
 
 def _shared_ends(texts: Sequence[str]) -> tuple[int, int]:

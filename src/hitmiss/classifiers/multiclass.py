@@ -274,8 +274,8 @@ def evaluate_multiclass(
             raise InputError(
                 f"{option('classes')} names {counted(len(names), 'class')}, but there are {width} columns of scores."
             )
-        elif (order := labels.column_order(score_column, names)) is not None:
-            checked = checked._replace(values=np.ascontiguousarray(checked.values[:, order]))
+        else:
+            checked = checked._replace(values=labels.in_order(checked.values, labels.column_order(score_column, names)))
     elif classes is None:
         names, assumed = labels.classes_of_labels(sides)
     indices = [labels.class_indices(side, names) for side in sides]

@@ -168,9 +168,7 @@ def evaluate_multilabel(
     rows = shared.check_rows({columns[role].name: len(matrix) for role, matrix in matrices.items()}, weights, groups)
 
     names = _label_names(classes, columns, matrices)
-    for role, column in columns.items():
-        if (order := labels.column_order(column, names)) is not None:
-            matrices[role] = np.ascontiguousarray(matrices[role][:, order])
+    matrices = {role: labels.in_order(matrices[role], order) for role, order in _orders(columns, names).items()}
     texts = tuple(map(str, names))
     findings = []
     if predicted is not None:
@@ -191,6 +189,16 @@ def evaluate_multilabel(
         _truth=matrices["truth"],
         _predicted=matrices.get("predicted"),
     )
+
+
+def _orders(columns: dict[str, Column], names: Sequence[Key]) -> dict[str, list[int] | None]:
+    """Where `classes` gives the labels new names, the headings still pair the tables with each other."""
+    orders = {role: labels.column_order(column, names) for role, column in columns.items()}
+    first, *others = [role for role, column in columns.items() if labels.has_headings(column)] or [""]
+    for role in others:
+        if orders[role] is None and (beside := labels.column_order(columns[role], columns[first].headings)):
+            orders[role] = [beside[place] for place in orders[first] or range(len(names))]
+    return orders
 
 
 def _label_names(classes: ArrayLike, columns: dict[str, Column], matrices: dict[str, Array]) -> Sequence[Key]:

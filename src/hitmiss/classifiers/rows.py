@@ -10,7 +10,7 @@ from hitmiss.core.arrays import Array, ArrayLike, Floats, Mask, Rows, Scores, as
 from hitmiss.core.calibration import USUAL_BINS, surprise
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
-from hitmiss.core.keys import Keyed, check_keys
+from hitmiss.core.keys import Key, Keyed, canonical, check_keys
 from hitmiss.core.result import Result
 from hitmiss.core.snapshot import Snapshot
 from hitmiss.core.wording import counted
@@ -83,6 +83,7 @@ class ClassifierResult(Result):
     _beta: float | None
     _input_findings: tuple[Finding, ...]
     _ids: Any = None  # an array or a Polars series
+    _was_sorted: bool = False  # by a tally, so that the rows are no longer in the order in which they came
 
     @property
     def _names(self) -> tuple[str, ...]:
@@ -106,6 +107,9 @@ class ClassifierResult(Result):
         return replace(
             self, _rows=self._rows.take(units), _snapshot=snapshot, _input_findings=(), **own
         )._ranked_again()
+
+    def _id_keys(self) -> list[Key]:
+        return [] if self._ids is None else list(map(canonical, np.asarray(self._ids).tolist()))
 
     def _reweighted(self, weights: Floats) -> Self:
         return replace(self, _rows=self._rows._replace(weights=weights))._ranked_again()

@@ -31,6 +31,7 @@ def classify(scheduler: str, request: Request, threshold: Any, beta: float | Non
         picked["score"], picked["predicted"] = columns.pick_for_classes(
             head, [one for one in free if [one] != picked.get("truth")], []
         )
+        picked["predicted"] = [] if picked["score"] and request.uses_threshold else picked["predicted"]
     picked = {role: headings for role, headings in picked.items() if headings}
     if any(len(headings) > 1 or head.width(headings[0]) > 1 for headings in (found | picked).values()):
         raise InputError(

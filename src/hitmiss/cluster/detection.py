@@ -1,170 +1,137 @@
 """A detector on Dask: workers match whole images, and only the compact outcomes come together."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
-from zlib import crc32
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hitmiss.analysis.image_batches import ImageBatch, matched, on_images, result_of
 from hitmiss.cluster import partitions
-from hitmiss.core.arrays import Array
+from hitmiss.cluster.outline import outline_of, read_side, whole_side
+from hitmiss.core.arrays import Array, Floats, Rows
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.extras import from_extra
-from hitmiss.core.findings import Finding
-from hitmiss.core.keys import Key, canonical, key_objects
-from hitmiss.core.wording import counted, quoted
-from hitmiss.detectors.boxes import BoxFormat, check_sides
+from hitmiss.core.keys import key_objects
+from hitmiss.detectors.boxes import BoxFormat
 from hitmiss.detectors.dataset import Images
 from hitmiss.detectors.protocols import Protocol
 from hitmiss.detectors.result import DetectionResult
-from hitmiss.readers.detection.box_table import BOX_HEADINGS, read_box_table
-from hitmiss.readers.detection.join import check_numbers
+from hitmiss.readers.detection.box_table import BOX_HEADINGS
+from hitmiss.readers.detection.image_join import join_images
 from hitmiss.readers.detection.side import Classes, Options, Side
-from hitmiss.readers.files import image_stem
 from hitmiss.readers.tables.formats import TableOptions
 from hitmiss.readers.tables.table import Table
 
-# A row of the shuffled table is of one of four kinds: an image of the truth, an object, an image of the predictions,
-# a prediction. Images have rows of their own, with their sizes, so that those without boxes count too.
 _COORDINATES = ["a", "b", "c", "d"]
+# The shuffled table has the boxes of both sides. `value` is an area or a score; `order` is the row's place in the
+# input, which decides ties; `image` counts within the bucket.
+_COLUMNS = {
+    "is_prediction": bool,
+    "image": np.int32,
+    "label": object,
+    "value": np.float64,
+    "flags": np.uint8,
+    "order": np.int64,
+    **dict.fromkeys(_COORDINATES, np.float64),
+    "bucket": np.int32,
+}
 
 
-def _read(table: Table, predictions: bool, given: BoxFormat | None) -> Side:
-    side, *others = read_box_table(table, predictions, given)
-    flag = "boxes" if predictions else "truth_boxes"
-    if others:
-        raise InputError(f"{table.name}: the headings do not say how the boxes are laid out. Give {option(flag)}.")
-    check_numbers(side)
-    check_sides(side.coordinates, side.box_format.layout, side.locate, flag)
-    return side
+class _Reading(NamedTuple):
+    """How every piece of a side is read."""
+
+    is_predictions: bool
+    box_format: BoxFormat
+    score_type: str
+    by_class_name: bool
 
 
-def _describe(table: Table, predictions: bool, given: BoxFormat | None) -> tuple[BoxFormat, str] | None:
-    side = _read(table, predictions, given) if table.height else None
-    return (side.box_format, side.score_type) if side and len(side.label) else None
+def _frame(columns: dict[str, Array]) -> Any:
+    typed = {name: np.asarray(columns.get(name, ()), kind) for name, kind in _COLUMNS.items()}
+    return from_extra("pandas", "dask").DataFrame(typed)
 
 
-def _rows(table: Table | None, predictions: bool, given: BoxFormat | None, number: int, buckets: int) -> Any:
-    """`order` keeps the rows' places in the input, which decide ties."""
-    frame = from_extra("pandas", "dask").DataFrame
-    if table is None or not table.height:
-        kinds = {
-            "kind": np.int8,
-            "image": object,
-            "label": object,
-            "value": np.float64,
-            "flags": np.uint8,
-            "order": np.int64,
-        }
-        return frame(
-            {
-                name: np.empty(0, kind)
-                for name, kind in (kinds | dict.fromkeys(_COORDINATES, np.float64) | {"bucket": np.int32}).items()
-            }
-        )
-    side = _read(table, predictions, given)
-    stems = np.array([image_stem(str(side.images.title(place))) for place in range(len(side.images.ids))], object)
-    image, count = np.append(np.arange(len(stems)), side.image).astype(np.int64), len(stems)
-    values = side.scores if predictions else side.areas
-
-    def below_images(own: Array | None, absent: float) -> Array:
-        return np.append(np.full(count, absent), np.full(len(side.label), absent) if own is None else own)
-
+def _rows(table: Table, reading: _Reading, places: Rows, number: int, buckets: int) -> Any:
+    """`places` has the place of each of the piece's images among all, or -1."""
+    if not table.height:
+        return _frame({})
+    side = read_side(table, reading.is_predictions, reading.box_format)
+    image, values = places[side.image], side.scores if reading.is_predictions else side.areas
+    classes = side.classes.keys if reading.by_class_name else side.classes.ids or side.classes.keys
     columns = {
-        "kind": np.repeat([2 * predictions, 2 * predictions + 1], [count, len(side.label)]).astype(np.int8),
-        "image": stems[image],
-        "label": np.array(["", *map(str, side.classes.keys)], object)[np.append(np.zeros(count, int), side.label + 1)],
-        "value": below_images(values, np.nan),
-        "flags": below_images(side.flags, 0).astype(np.uint8),
+        "is_prediction": np.full(len(image), reading.is_predictions),
+        "image": image // buckets,
+        "label": np.array(list(map(str, classes)), object)[side.label],
+        "value": np.full(len(image), np.nan) if values is None else values,
+        "flags": np.asarray(side.flags),
         "order": (number << 32) + np.arange(len(image)),
-        **dict(zip(_COORDINATES, np.vstack([np.tile(side.images.sizes, 2), side.coordinates]).T, strict=True)),
-        "bucket": np.array([crc32(stem.encode()) % buckets for stem in stems], np.int32)[image],
+        **dict(zip(_COORDINATES, side.coordinates.T, strict=True)),
+        "bucket": image % buckets,
     }
-    return frame(columns)
+    return _frame({name: column[image >= 0] for name, column in columns.items()})
 
 
-def _match(
-    frame: Any, forms: list[tuple[BoxFormat, str]], protocol: Protocol, options: Options
-) -> tuple[ImageBatch | None, list[Key]]:
-    """With the images that only the predictions have."""
-    frame = frame.sort_values("order")
-    true_images, objects, predicted_images, predictions = (frame[frame["kind"] == kind] for kind in range(4))
-    sizes: dict[str, Any] = {}
-    for rows in (true_images, predicted_images):
-        for stem, width, height in zip(rows["image"], rows["a"], rows["b"], strict=True):
-            sizes[stem] = (width, height) if np.isnan(sizes.get(stem, [np.nan])[0]) else sizes[stem]
-    unknown = set(predictions["image"]) - set(true_images["image"])
-    known = set(true_images["image"]) | (unknown if options.unknown_images == "background" else set())
-    places = {stem: place for place, stem in enumerate(stem for stem in sizes if stem in known)}
-    images, sides = Images.of(list(map(canonical, places)), None, [sizes[stem] for stem in places]), []
-    for name, rows, (box_format, score_type) in zip(
-        ("truth", "predictions"), (objects, predictions[predictions["image"].isin(known)]), forms, strict=True
-    ):
-        label, image, values = (
-            key_objects(rows["label"].tolist()),
-            rows["image"].map(places).to_numpy(np.int32),
-            rows["value"].to_numpy(copy=True),
-        )
+def _match(frame: Any, sizes: Floats, readings: list[_Reading], protocol: Protocol, options: Options) -> ImageBatch:
+    frame, images, sides = frame.sort_values("order"), Images.of(range(len(sizes)), None, sizes), []
+    for reading in readings:
+        rows = frame[frame["is_prediction"] == reading.is_predictions]
+        label, values = key_objects(rows["label"].tolist()), rows["value"].to_numpy(copy=True)
         side = Side(
-            name=name,
+            name="predictions" if reading.is_predictions else "truth",
             locate=str,
             images=images,
-            image=image,
+            image=rows["image"].to_numpy(copy=True),
             classes=Classes.of(label.values),
             label=label.codes,
             coordinates=np.ascontiguousarray(rows[_COORDINATES]),
-            box_format=box_format,
+            box_format=reading.box_format,
+            score_type=reading.score_type,
             has_image_ids=True,
+            lists_images=False,
         )
-        own = (
-            replace(side, areas=values, flags=rows["flags"].to_numpy())
-            if name == "truth"
-            else replace(side, scores=values, score_type=score_type)
+        flags = rows["flags"].to_numpy()
+        sides.append(
+            replace(side, scores=values) if reading.is_predictions else replace(side, areas=values, flags=flags)
         )
-        sides.append(on_images(own, images, image))
-    return matched(ImageBatch(sides[0], sides[1], True), protocol, options) if places else None, sorted(
-        map(canonical, unknown), key=str
-    )
+    return matched(ImageBatch(sides[0], sides[1], True), protocol, options)
+
+
+def _named(batch: ImageBatch, images: Images) -> ImageBatch:
+    """Workers know images only by their places."""
+    truth, predictions = (on_images(side, images, side.image) for side in (batch.truth, batch.predictions))
+    return batch._replace(truth=truth, predictions=predictions)
 
 
 def evaluate(truth: Any, predictions: Any, protocol: Protocol, options: Options) -> DetectionResult:
-    """Each side is a list of paths, or a Dask DataFrame. Images are joined by id or by file stem."""
-    dask, reading = from_extra("dask", "dask"), TableOptions(BOX_HEADINGS, options.encoding)
+    """Each side is a list of paths, or a Dask DataFrame."""
+    dask, headings = from_extra("dask", "dask"), TableOptions(BOX_HEADINGS, options.encoding)
     if unusable := [
         name for name in ("images", "split", "image_labels", "hierarchy", "score_position") if getattr(options, name)
     ] + ["geometry"] * (options.geometry != "box"):
         raise InputError(f"On Dask, hitmiss reads tables of boxes alone, so {option(unusable[0])} does not apply.")
-    sides: list[Sequence[Any]] = [
-        partitions.delayed_tables(source, name, reading)
-        for source, name in ((truth, "truth"), (predictions, "predictions"))
+    tables, sides, places = [], [], []
+    for name, source, given in (("truth", truth, options.truth_boxes), ("predictions", predictions, options.boxes)):
+        tables.append(partitions.delayed_tables(source, name, headings))
+        outlines = dask.compute(*(dask.delayed(outline_of)(table, name != "truth", given) for table in tables[-1]))
+        side, own = whole_side(outlines, name != "truth", given)
+        sides.append(side)
+        places.append(own)
+    if not sides[0].images.ids:
+        raise InputError(f"{sides[0].name} has no images, so there is nothing to evaluate.")
+    join = join_images(sides[0], sides[1], options)
+    images, by_name = join.images, all(side.classes.names is not None or not len(side.label) for side in sides)
+    if len(set(images.ids)) < len(images.ids):
+        images = images._replace(ids=list(map(images.title, range(len(images.ids)))))
+    readings = [_Reading(bool(place), side.box_format, side.score_type, by_name) for place, side in enumerate(sides)]
+    buckets = max(2, *map(len, tables))
+    frames = [
+        dask.delayed(_rows)(table, dask.delayed(reading, traverse=False), joined[own], number, buckets)
+        for reading, joined, *pieces in zip(readings, join[1:3], tables, places, strict=True)
+        for number, (table, own) in enumerate(zip(*pieces, strict=True))
     ]
-    forms, frames, buckets = [], [], max(2, *map(len, sides))
-    for is_predictions, tables, given in zip((False, True), sides, (options.truth_boxes, options.boxes), strict=True):
-        seen = list(
-            filter(None, dask.compute(*(dask.delayed(_describe)(table, is_predictions, given) for table in tables)))
-        )
-        # A piece of pixel boxes may look like fractions by chance, but not the other way round.
-        forms.append(min(seen, key=lambda form: form[0].relative, default=(given or BoxFormat("xyxy"), "float64")))
-        frames += [
-            dask.delayed(_rows)(table, is_predictions, forms[-1][0], number, buckets)
-            for number, table in enumerate(tables)
-        ]
-    shared = [dask.delayed(one, traverse=False) for one in (forms, protocol, options)]
-    groups = partitions.shuffled(frames, _rows(None, False, None, 0, 1), buckets)
-    batches, unknown = zip(*dask.compute(*(dask.delayed(_match)(group, *shared) for group in groups)), strict=True)
-    strays = [key for keys in unknown for key in keys]
-    if not any(batches) or (strays and options.unknown_images == "error"):
-        told = (
-            f"predictions: image {quoted(strays[0])} is not in the truth ({counted(len(strays), 'such image')} in all)"
-            if strays
-            else "The truth has no images"
-        )
-        raise InputError(f"{told}. See {option('unknown_images')}.")
-    noted = Finding(
-        "unknown-images",
-        f"{counted(len(strays), 'image')} with predictions are not in the truth, and were treated as "
-        f"{option('unknown_images', options.unknown_images)} says.",
-    )
-    return result_of([batch for batch in batches if batch], protocol, options)._with([noted] * bool(strays))
+    shared = [dask.delayed(one, traverse=False) for one in (readings, protocol, options)]
+    groups = partitions.shuffled(frames, _frame({}), buckets)[: len(images.ids)]
+    shares = [images.take(list(range(bucket, len(images.ids), buckets))) for bucket in range(len(groups))]
+    tasks = [dask.delayed(_match)(group, share.sizes, *shared) for group, share in zip(groups, shares, strict=True)]
+    result = result_of(list(map(_named, dask.compute(*tasks), shares)), protocol, options)
+    return result._with([*sides[0].findings, *sides[1].findings, *join.findings])

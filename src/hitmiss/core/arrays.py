@@ -1,6 +1,6 @@
 """Turns whatever array the caller has into a checked NumPy array."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -39,6 +39,14 @@ def as_column(values: ArrayLike, name: str) -> Column:
     if isinstance(values, Column):
         return values
     return Column(values, name, headings=tuple(map(str, getattr(values, "columns", ()))))
+
+
+def as_mapping(values: ArrayLike) -> Mapping[Any, Any] | None:
+    """A mapping, or a pandas series whose index is more than the places of its values."""
+    if isinstance(values, Mapping):
+        return values
+    is_series = hasattr(values, "iloc") and values.ndim == 1
+    return values.to_dict() if is_series and list(values.index) != list(range(len(values))) else None
 
 
 def is_dask(values: ArrayLike) -> bool:

@@ -40,7 +40,7 @@ def repeats_found(count: int, differing: bool, noun: str) -> list[Finding]:
         return [
             doubt(
                 "repeated-ids",
-                f"{told}, although the truth under that id differs. Ids must be unique across all batches and ranks.",
+                f"{told}, although what stands under that id differs. Ids must be unique across all batches and ranks.",
             )
         ]
     return (

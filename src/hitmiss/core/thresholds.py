@@ -1,11 +1,11 @@
 """Thresholds as the caller gives them: one, or one for each class."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
 
-from hitmiss.core.arrays import Array, ArrayLike, Mask, Scores, to_numpy
+from hitmiss.core.arrays import Array, ArrayLike, Mask, Scores, as_mapping, to_numpy
 from hitmiss.core.errors import InputError
 from hitmiss.core.wording import counted, exact, listing, quoted
 
@@ -42,8 +42,8 @@ def one_threshold(threshold: ArrayLike) -> float:
 
 def check_class_thresholds(threshold: ArrayLike, classes: Sequence[str]) -> Threshold:
     """Takes a number, a number for each class in order, or a mapping from class to number."""
-    if isinstance(threshold, Mapping):
-        by_name = {str(name): value for name, value in threshold.items()}
+    if (named := as_mapping(threshold)) is not None:
+        by_name = {str(name): value for name, value in named.items()}
         if unmatched := sorted(by_name.keys() ^ set(classes)):
             raise InputError(f"The thresholds must name every class and no other; check {listing(unmatched)}.")
         threshold = [by_name[name] for name in classes]

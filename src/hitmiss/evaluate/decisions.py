@@ -7,6 +7,7 @@ from hitmiss.analysis.targets import Target, check_result, parse_target
 from hitmiss.analysis.threshold_choice import ThresholdChoice, choose
 from hitmiss.analysis.uncertainty import comparison
 from hitmiss.analysis.uncertainty.intervals import Settings, intervals
+from hitmiss.analysis.uncertainty.pairing import in_same_order
 from hitmiss.analysis.uncertainty.resampling import USUAL_RESAMPLES
 from hitmiss.core.arrays import ArrayLike
 from hitmiss.core.findings import issue_warnings
@@ -50,6 +51,7 @@ def compare(
     A metric such as `ap[*]` gives a dict with one for each class, whose p-values are corrected for their number.
     `method` may be `delong`, `mcnemar` or `bootstrap`; by default it is the first of those that applies.
     """
+    baseline = in_same_order(result, baseline)
     target = comparison.shared_target(result, baseline, parse_target(result, metric))
     settings = Settings(confidence, seed, resamples, method).checked(comparison.METHODS)
     return _one_or_all(target, comparison.comparisons(result, baseline, target, settings))
@@ -72,7 +74,7 @@ def choose_threshold(
 def slices(result: Result, by: ArrayLike) -> dict[str, Any]:
     """A result for each value of `by`, at the same threshold and from the same matching.
 
-    For a classifier `by` has a value for each row. For a detector it names a field of the images, or maps image
-    ids to values. Many distinct numbers are cut into quarters.
+    For a classifier `by` has a value for each row, or maps ids to values. For a detector it names a field of the
+    images, or maps their ids or file names to values. Many distinct numbers are cut into quarters.
     """
     return slice_result(check_result(result), by)

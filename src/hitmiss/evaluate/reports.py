@@ -7,7 +7,7 @@ from pathlib import Path
 from hitmiss.analysis.gates import parse_requirement
 from hitmiss.analysis.study import Study
 from hitmiss.analysis.targets import check_result
-from hitmiss.analysis.uncertainty.pairing import check_paired
+from hitmiss.analysis.uncertainty.pairing import check_paired, in_same_order
 from hitmiss.analysis.uncertainty.resampling import USUAL_RESAMPLES
 from hitmiss.core.arrays import ArrayLike
 from hitmiss.core.result import Result
@@ -37,6 +37,7 @@ def report(
     """
     check_result(result)
     if baseline is not None:
+        baseline = in_same_order(result, baseline)
         check_paired(result, baseline)
     rules = [require] if isinstance(require, str) else require
     if not (by is None or isinstance(by, Mapping)):

@@ -1,7 +1,9 @@
 """Any classification metric as a scorer for scikit-learn's cross_validate and GridSearchCV."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from inspect import signature
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,10 +14,13 @@ from hitmiss.core.errors import InputError
 from hitmiss.core.metrics import describe, fbeta_of, split_average, top_k_of
 from hitmiss.core.ranking import AREA_METRICS
 from hitmiss.core.result import Result
-from hitmiss.core.wording import quoted
+from hitmiss.core.wording import listing, quoted
 from hitmiss.evaluate.classifiers import binary, multiclass, multilabel
 
 _FROM_SCORES = (*AREA_METRICS, *CALIBRATION_METRICS, "roc_auc_ovo", "partial_auc", "partial_auc_corrected")
+# These are the same whichever class is the positive one.
+_EITHER_CLASS = ("roc_auc", "accuracy", "balanced_accuracy", "mcc", "kappa", *CALIBRATION_METRICS)
+Evaluated = TypeVar("Evaluated", bound=Result)
 
 
 def scorer(metric: str, **options: Any) -> "_Scorer":
@@ -67,20 +72,34 @@ class _Scorer:
             "beta": fbeta_of(base),
         } | self.options
         if truth.ndim == 2 and truth.shape[1] > 1:
-            return multilabel(truth, scores, **given)
+            return _called(multilabel, truth, scores, given)
         classes = estimator.classes_.tolist()
-        if len(classes) == 2 and not (average or k or "[" in self.metric or self.key == "roc_auc_ovo"):
-            # scikit-learn's scores are for the later class.
-            is_first = (
-                given.setdefault("positive", classes[1] if needs_scores and "threshold" not in given else None)
-                == classes[0]
-            )
-            if scores is not None:
-                scores = scores[:, int(not is_first)] if scores.ndim == 2 else -scores if is_first else scores
-            if self.key in ("accuracy", "balanced_accuracy", "mcc", "kappa") and given["positive"] is None:
-                given["positive"] = classes[1]
-            return binary(truth, scores, **given)
+        if len(classes) == 2:
+            positive, threshold = given.pop("positive", None), given.pop("threshold", None)
+            is_overall = not (average or k or "[" in self.metric or self.key == "roc_auc_ovo")
+            if is_overall or threshold is not None:
+                place = _positive_place(classes, positive, self.key in _EITHER_CLASS and threshold is None)
+                # scikit-learn's scores are for the later class.
+                own = scores if scores is None else scores[:, place] if scores.ndim == 2 else scores * (2 * place - 1)
+                result = _called(binary, truth, own, given | {"positive": classes[place], "threshold": threshold})
+                if is_overall:
+                    return result
+                given["predicted"] = estimator.classes_[np.where(result._predicted_classes, place, 1 - place)]
         if scores is not None and scores.ndim == 1:
             scores = np.column_stack([-scores, scores])
-        names = classes if needs_scores else None
-        return multiclass(truth, scores, classes=names, top_k=k, one_vs_one=self.key == "roc_auc_ovo", **given)
+        usual = {"classes": classes if needs_scores else None, "top_k": k, "one_vs_one": self.key == "roc_auc_ovo"}
+        return _called(multiclass, truth, scores, usual | given)
+
+
+def _positive_place(classes: list[Any], positive: object, is_either: bool) -> int:
+    if positive is None and (is_either or classes in ([0, 1], [-1, 1])):
+        return 1
+    if positive not in classes:
+        raise InputError(f"The classes are {listing(classes)}. Give one of them to the scorer as positive=.")
+    return classes.index(positive)
+
+
+def _called(evaluate: Callable[..., Evaluated], truth: Array, scores: Array | None, given: dict[str, Any]) -> Evaluated:
+    if unknown := given.keys() - signature(evaluate).parameters.keys():
+        raise InputError(f"{min(unknown)}= does not apply to a {evaluate.__name__} model. Leave it out of the scorer.")
+    return evaluate(truth, scores, **given)

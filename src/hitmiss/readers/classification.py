@@ -60,15 +60,18 @@ class Source:
         for table in (self.table, self.truth_table):
             if not table.height:
                 raise InputError(f"{table.name} has a header but no rows to evaluate.")
+        evaluated = {heading_key(name) for names in named[:3] if names for name in (names, *names.split(","))}
+        self._evaluated = columns.LIKELY_HEADINGS | evaluated
         if request.truth_file is not None:
-            self._truth_rows = truth_rows(self.table, self.truth_table, request.id)
+            self._truth_rows = truth_rows(self.table, self.truth_table, request.id, self._evaluated)
+        self._first: Source | None = None  # for a baseline, the source of the model itself
         self.declared = [*(request.classes or ()), request.positive or ""]
 
     def with_predictions(self, request: Request) -> "Source":
         """Another model's table, in this one's row order where there are ids. It need not repeat the truth."""
         other = copy(self)
-        other.table = read_table(request.tables, self._options)
-        if (rows := truth_rows(self.table, other.table, request.id)) is not None:
+        other.table, other._first = read_table(request.tables, self._options), self
+        if (rows := truth_rows(self.table, other.table, request.id, self._evaluated)) is not None:
             other.table = other.table.take(rows)
         repeats_truth = all(other.table.lookup(name) for name in (request.truth or "").split(","))
         if self.truth_table is self.table and repeats_truth:
@@ -101,6 +104,8 @@ class Source:
         """A column from whichever table has it."""
         if name is None:
             return None
+        if self._first is not None and self.table.lookup(name) is None:
+            return self._first.extra(name, flag, numbers)
         table = self.truth_table if self.table.lookup(name) is None and self.truth_table.lookup(name) else self.table
         heading = table.find(name, option(flag))
         return self.aligned(table.numbers(heading) if numbers else table.keys(heading), table)

@@ -53,7 +53,7 @@ def is_indicator(table: Table, heading: str) -> bool:
     return values is not None and bool(((values == 0) | (values == 1) | (values != values)).all())
 
 
-def _has_fractions(table: Table, heading: str) -> bool:
+def has_fractions(table: Table, heading: str) -> bool:
     values = _numbers(table, heading)
     return values is not None and values.dtype.kind == "f" and bool((np.floor(values) < values).any())
 
@@ -113,7 +113,7 @@ def _completed(table: Table, family: list[str], free: Sequence[str]) -> list[str
     """With the columns of classes that the truth lacks, if only they make each row's scores add up to 1."""
     columns = {heading: values for heading in free if (values := _numbers(table, heading)) is not None}
     shares = [one for one, values in columns.items() if values.ndim == 1 and values.min() >= 0 and values.max() <= 1]
-    wider = [one for one in shares if one in family or _has_fractions(table, one)]
+    wider = [one for one in shares if one in family or has_fractions(table, one)]
     adds_up = set(family) < set(wider) and np.allclose(sum(columns[one] for one in wider), 1, atol=0.02)
     return wider if adds_up else family
 
@@ -134,7 +134,7 @@ def pick_for_classes(table: Table, free: list[str], classes: Sequence[str]) -> t
     """The score columns and the predicted column, where a row has one class."""
     flags = f"{option('score')} or {option('predicted')}"
     predicted = _named(table, _PREDICTED, free) or (free if len(free) == 1 and heading_key(free[0]) == "values" else [])
-    as_scores = [heading for heading in predicted if _has_fractions(table, heading) or table.width(heading) > 1]
+    as_scores = [heading for heading in predicted if has_fractions(table, heading) or table.width(heading) > 1]
     predicted = [heading for heading in predicted if heading not in as_scores]
     others = [heading for heading in free if heading not in predicted]
     families = _families(others, classes) if 1 < len(classes) <= _MOST_LABELS_SOUGHT else []

@@ -1,19 +1,24 @@
 """Pairs the rows of a table of predictions with those of a second table that holds the truth."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from hitmiss.core.arrays import Array, Column
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.keys import Keyed, check_keys
 from hitmiss.core.wording import counted, listing, quoted
-from hitmiss.readers.columns import ID_HEADINGS
-from hitmiss.readers.tables.table import Table
+from hitmiss.readers.columns import ID_HEADINGS, has_fractions
+from hitmiss.readers.tables.table import Table, heading_key
 
 
-def truth_rows(table: Table, truth: Table, id_column: str | None) -> Array | None:
-    """For each row of `table`, its row in `truth`; None where they are paired by position."""
+def truth_rows(table: Table, truth: Table, id_column: str | None, evaluated: Collection[str]) -> Array | None:
+    """For each row of `table`, its row in `truth`; None where they are paired by position.
+
+    `evaluated` has the keys of the headings of labels and scores, which name no rows.
+    """
     if id_column is None:
-        _check_positions(table, truth)
+        _check_positions(table, truth, evaluated)
         return None
     own, theirs = (unique_ids(one, one.find(id_column, option("id"))) for one in (table, truth))
     for ids, one, other_ids, other in ((own, table, theirs, truth), (theirs, truth, own, table)):
@@ -40,24 +45,40 @@ def unique_ids(table: Table, heading: str) -> Keyed:
     return ids
 
 
-def _check_positions(table: Table, truth: Table) -> None:
+def _check_positions(table: Table, truth: Table, evaluated: Collection[str]) -> None:
     if table.height != truth.height:
         raise InputError(
             f"The lengths differ: {table.name} has {counted(table.height, 'row')} and {truth.name} has "
             f"{truth.height:,}. Paired by position, they need the same rows; "
             f"to pair them by a column, use {option('id')}."
         )
-    for heading in table.among(ID_HEADINGS):
-        if (partner := truth.lookup(heading)) is None:
+    partners = {heading_key(heading): heading for heading in truth.headings}
+    for heading in table.headings:
+        if (key := heading_key(heading)) not in partners or key in evaluated:
             continue
-        own, theirs = table.keys(heading).values, truth.keys(partner).values
+        own, theirs = _possible_ids(table, heading), _possible_ids(truth, partners[key])
+        if own is None or theirs is None:
+            continue
         places = {value: code for code, value in enumerate(theirs.values)}
-        differing = own.recoded([places.get(value, -1) for value in own.values]) != theirs.codes
-        if differing.any():
+        codes = own.recoded([places.get(value, -1) for value in own.values])
+        differing = codes != theirs.codes
+        # Any other column tells of the order only if it holds the same names in both files.
+        names_rows = len(places) == table.height > 2 or key.endswith("id")
+        if differing.any() and (
+            key in ID_HEADINGS or (names_rows and np.array_equal(np.sort(codes), np.sort(theirs.codes)))
+        ):
             raise InputError(
                 f"{table.locate(int(differing.argmax()))}: {quoted(heading)} differs from the same row of "
-                f"{truth.name}, so the rows are not in the same order. Pair them with {option('id', heading)}."
+                f"{truth.name}, so the rows are not in the same order. Pair them with {option('id', heading)}, "
+                "or remove that column if it does not name the rows."
             )
+
+
+def _possible_ids(table: Table, heading: str) -> Keyed | None:
+    is_repeated = any(heading in part.repeated for part in table.parts)
+    return (
+        None if is_repeated or table.width(heading) > 1 or has_fractions(table, heading) else table.keys(heading).values
+    )
 
 
 def in_order(column: Column, rows: Array | None) -> Column:

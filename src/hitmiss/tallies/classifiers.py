@@ -1,6 +1,6 @@
 """Tallies of classifiers. They keep every score, since nothing less gives exact curves."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from hitmiss.core.arrays import (
     Column,
     Scores,
     as_column,
+    as_mapping,
     check_lengths,
     check_scores,
     check_weights,
@@ -30,6 +31,8 @@ from hitmiss.evaluate import classifiers
 from hitmiss.tallies.tally import Tally
 
 Computed = TypeVar("Computed", bound=ClassifierResult)
+# A row that is scored again in another batch, in half precision, moves by less than this share of the largest score.
+_SCORE_NOISE = 0.1
 
 
 class _Rows(NamedTuple):
@@ -44,8 +47,8 @@ class _Rows(NamedTuple):
 
 def _plain(value: Any) -> Any:
     """A setting that can be compared, and that the caller can no longer change."""
-    if isinstance(value, Mapping):
-        return {name: _plain(one) for name, one in value.items()}
+    if (named := as_mapping(value)) is not None:
+        return {name: _plain(one) for name, one in named.items()}
     return None if value is None else to_numpy(value, "A setting").tolist()
 
 
@@ -108,23 +111,31 @@ class _ClassifierTally(Tally[_Rows], Generic[Computed]):
         _check_alike(self._batches)
         first, findings = self._batches[0], []
         arrays = {name: np.concatenate([batch.columns[name] for batch in self._batches]) for name in first.columns}
+        was_sorted = False
         if "ids" in arrays:
             ids = check_keys(Column(arrays["ids"], "ids"), "id")
             firsts = ids.first_rows()
-            findings = repeats_found(
-                len(ids.codes) - len(firsts),
-                not np.array_equal(arrays["truth"], arrays["truth"][firsts[ids.codes]]),
-                "row",
-            )
+            if repeats := len(ids.codes) - len(firsts):
+                findings = repeats_found(repeats, _repeats_differ(arrays, firsts[ids.codes]), "row")
             # In the order of the ids, so that not even a sum of weights depends on the order of the batches.
             rows = firsts[natural_order(ids.values)]
             arrays = {name: values[rows] for name, values in arrays.items()}
+            was_sorted = bool((np.diff(rows) < 0).any())
         given: dict[str, Any] = dict(arrays)
         if "scores" in arrays:
             given["scores"] = Scores(arrays["scores"], common_type(batch.score_type for batch in self._batches))
         columns = {name: Column(values, name, headings=first.headings[name]) for name, values in given.items()}
         issue_warnings(findings)
-        return type(self)._evaluate(**columns, **self._settings)._with(findings)
+        return type(self)._evaluate(**columns, **self._settings)._with(findings, _was_sorted=was_sorted)
+
+
+def _repeats_differ(arrays: dict[str, Array], origins: Array) -> bool:
+    again = np.flatnonzero(origins != np.arange(len(origins)))
+    pairs = {name: (values[again], values[origins[again]]) for name, values in arrays.items()}
+    if "scores" not in pairs:
+        return not all(np.array_equal(*pairs[name]) for name in ("truth", "predicted"))
+    noise = _SCORE_NOISE * np.abs(np.nan_to_num(pairs["scores"][1], posinf=0, neginf=0)).max()
+    return not (np.array_equal(*pairs["truth"]) and np.allclose(*pairs["scores"], rtol=0, atol=noise))
 
 
 def _check_alike(batches: Sequence[_Rows]) -> None:

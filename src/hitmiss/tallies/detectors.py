@@ -85,6 +85,7 @@ class DetectionTally(Tally[ImageBatch]):
             on_images(found, images, image),
             has_ids,
             len(ids) - len(images.ids),
+            any(finding.severity == "warning" for finding in objects.findings),
         )
         if self._batches and has_ids != self._batches[0].has_ids:
             combined([self._batches[0], batch])

@@ -4,11 +4,24 @@ import numpy as np
 
 from hitmiss.analysis.uncertainty.classifier_replicates import Classified
 from hitmiss.classifiers.multilabel import MultilabelResult
+from hitmiss.classifiers.rows import ClassifierResult
 from hitmiss.core.arrays import Array
 from hitmiss.core.errors import InputError
+from hitmiss.core.keys import key_integers
 from hitmiss.core.result import Result
 from hitmiss.core.wording import listing
 from hitmiss.detectors.result import DetectionResult
+
+
+def in_same_order(new: Result, old: Result) -> Result:
+    """The baseline, with its rows in the order of `new` if both have the same ids."""
+    if not (isinstance(new, ClassifierResult) and isinstance(old, ClassifierResult)) or new._ids is None:
+        return old
+    own, theirs = new._id_keys(), old._id_keys()
+    places = {key: place for place, key in enumerate(theirs)}
+    if own == theirs or not len(own) == len(theirs) == len(places) or set(own) != places.keys():
+        return old
+    return old._subset(np.array([places[key] for key in own], np.int32))._with(old._input_findings)
 
 
 def check_paired(new: Result, old: Result) -> None:
@@ -34,6 +47,8 @@ def _classifiers_differ(new: Classified, old: Classified) -> str:
     own, theirs = new._rows, old._rows
     if own.count_of_rows != theirs.count_of_rows:
         return f"one has {own.count_of_rows:,} rows and the baseline {theirs.count_of_rows:,}"
+    if (new._was_sorted and old._ids is None) or (old._was_sorted and new._ids is None):
+        return "a tally has put the rows of one in the order of their ids, and the other has no ids"
     if new.task == "binary" and new._labels[1] != old._labels[1] and {new._labels[1], old._labels[1]} != {"1", "True"}:
         return "their positive labels differ"
     places = {name: place for place, name in enumerate(new._labels)}
@@ -48,8 +63,8 @@ def _classifiers_differ(new: Classified, old: Classified) -> str:
         differing = new._true_classes != order[old._true_classes]
     if np.any(differing):
         return f"their truth differs, first in row {int(np.argmax(differing))} (counting from 0)"
-    groups = [None if rows.groups is None else rows.groups.codes for rows in (own, theirs)]
-    if new._ids is not None and old._ids is not None and not np.array_equal(new._ids, old._ids):
+    groups = [None if rows.groups is None else key_integers(rows.groups.codes).codes for rows in (own, theirs)]
+    if new._ids is not None and old._ids is not None and new._id_keys() != old._id_keys():
         return "their ids differ"
     for name, (a, b) in (("weights", (own.weights, theirs.weights)), ("groups", groups)):
         if (a is None) != (b is None) or (a is not None and b is not None and not np.array_equal(a, b)):

@@ -87,6 +87,7 @@ def read_arrays(
     for place, key in enumerate(ids):
         firsts.setdefault(key, place)
     places = list(firsts.values())
+    again = [(entries[firsts[key]], entries[place]) for place, key in enumerate(ids) if firsts[key] != place]
     kept = [entries[place] for place in places]
     present: set[str] = set().union(*kept)
     outlines = []
@@ -162,8 +163,13 @@ def read_arrays(
         flags=flags,
         outlines=None if geometry == "box" else Outlines.joined(outlines),
         has_image_ids=True,
-        findings=tuple(repeats_found(len(ids) - len(firsts), False, "image")),
+        findings=tuple(repeats_found(len(again), not predictions and any(_differ(*pair) for pair in again), "image")),
     )
+
+
+def _differ(first: Entry, second: Entry) -> bool:
+    keys = [key for key in ("boxes", "labels", "class_labels") if key in first and key in second]
+    return not all(np.array_equal(to_numpy(first[key], key), to_numpy(second[key], key)) for key in keys)
 
 
 def _stacked(entries: Sequence[Entry], key: str, shape: tuple[int, ...]) -> tuple[Array, list[int]] | None:

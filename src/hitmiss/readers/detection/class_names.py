@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from hitmiss.core.arrays import to_numpy
+from hitmiss.core.arrays import as_mapping, to_numpy
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.keys import Key, canonical
 from hitmiss.core.wording import printable, quoted
@@ -29,6 +29,8 @@ BUILT_IN: dict[str, dict[Key, str]] = {
 
 def read_names(given: Any, encoding: str | None) -> dict[Key, str]:
     """From a built-in list's name, a path, a list of names, or a mapping from number to name."""
+    if not isinstance(given, Mapping) and as_mapping(given) is not None:
+        raise InputError("names: the series' index may or may not be the classes' numbers. Give a dict or a list.")
     if not isinstance(given, str | os.PathLike):
         return numbered(given if isinstance(given, Mapping) else to_numpy(given, "names").tolist(), option("names"))
     path = os.fspath(given)

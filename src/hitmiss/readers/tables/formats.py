@@ -64,7 +64,10 @@ def parquet_size(path: str) -> tuple[int, int] | None:
 def read_table(paths: Sequence[str], options: TableOptions) -> Table:
     paths = expand(paths)
     check_fits(paths, list(map(parquet_size, paths)))
-    parts = [read_part(files.read_bytes(path), path, options) for path in paths]
+    return stacked([read_part(files.read_bytes(path), path, options) for path in paths])
+
+
+def stacked(parts: Sequence[Part]) -> Table:
     return Table([parts[0], *(_under_same_headings(part, parts[0]) for part in parts[1:])])
 
 
