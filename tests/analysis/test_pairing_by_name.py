@@ -116,3 +116,58 @@ def test_a_baseline_shares_the_weights(command, tmp_path):
     for baseline in ("old", tmp_path / "old.csv"):
         found = command(*options, baseline, "--score", "score").json["comparison"]["roc_auc"]["baseline"]
         assert found == approx(hm.binary(table["label"], table["old"], weights=table["w"]).roc_auc)
+
+
+def test_true_and_false_are_words_beside_others():
+    truth, predicted = ["true", "false", "true", "false"], ["true", "false", "true", "unknown"]
+    for classes in (None, ["true", "false", "unknown"], ["FALSE", "unknown", "TRUE"]):
+        assert hm.multiclass(truth, predicted=predicted, classes=classes).accuracy == 0.75
+    assert hm.multiclass(truth[:3], predicted=truth[:3], classes=["true", "false"]).classes["true"].support == 2
+
+
+def test_groups_of_another_type_keep_the_pairing():
+    rng = np.random.default_rng(0)
+    truth, groups, new = rng.integers(0, 2, 300), rng.integers(0, 50, 300), rng.random(300)
+    old, result = (new + rng.normal(0, 0.02, 300)).clip(0, 1), hm.binary(truth, new, groups=groups)
+    first, second = (hm.compare(result, hm.binary(truth, old, groups=own), "f1") for own in (groups, groups * 1.0))
+    assert (first.low, first.high) == (second.low, second.high)
+
+
+def test_what_could_be_read_in_two_ways_is_refused():
+    with pytest.raises(hm.InputError, match="could each be"):
+        hm.multiclass(range(3), np.eye(3), classes={"1": 0, "2": 1, "0": 2})
+    with pytest.raises(hm.InputError, match="to_dict"):
+        hm.slices(hm.binary(TRUTH, SCORES, ids=IDS), pd.Series(list("AABB")))
+
+
+def test_names_of_slices():
+    result = hm.binary(TRUTH, SCORES)
+    assert list(hm.slices(result, ["AA", "Aa", "aa", "aa"])) == ["AA", "Aa", "aa"]
+    assert list(hm.slices(result, ["North", "north", "South", "South"])) == ["North", "South"]
+    assert list(hm.slices(result, np.array(["2024-01-01"] * 4, "datetime64[ns]"))) == ["2024-01-01"]
+
+
+def test_a_one_hot_frame_gives_the_order_of_the_scores():
+    assert hm.multiclass(pd.DataFrame({"plastic": [1, 0], "paper": [0, 1]}), np.eye(2)).accuracy == 1
+
+
+def test_headings_outrank_the_order_of_classes(classify):
+    run = classify("label,p_cat,p_dog\ncat,.9,.1\ndog,.2,.8\n", "--classes", "dog,cat", "--positive", "dog")
+    assert run.json["metrics"]["roc_auc"] == 1
+
+
+@pytest.mark.parametrize(("heading", "name"), [("image", "im{}.jpg"), ("filename", "im{}"), ("image", "im{}")])
+def test_ids_in_another_dress_show_the_order_too(classify, tmp_path, heading, name):
+    truth = save(
+        tmp_path / "truth.csv", f"{heading},label\n" + "".join(f"{name.format(n)},{n % 2}\n" for n in (2, 0, 1))
+    )
+    assert "not in the same order" in classify("image,score\nim0,.1\nim1,.2\nim2,.3\n", "--truth-file", truth).err
+
+
+def test_ranks_and_odd_columns_do_not_hinder_pairing(command, tmp_path):
+    table = pd.DataFrame({"id": [5, 6, 7], "label": [1, 0, 0], "score": [0.9, 0.5, 0.1], "rank": [1, 2, 3]})
+    table = table.assign(latency=pd.to_timedelta([1, 2, 3]), picture=b"\xff")
+    table.to_parquet(tmp_path / "new.parquet")
+    table.assign(score=[0.1, 0.5, 0.9], rank=[3, 2, 1]).to_parquet(tmp_path / "old.parquet")
+    run = command("classification", tmp_path / "new.parquet", "--baseline", tmp_path / "old.parquet", "--json")
+    assert run.json["comparison"]["roc_auc"]["difference"] == 1

@@ -147,6 +147,19 @@ def test_images_are_joined_as_in_memory(client, command, tmp_path, truth, found,
     assert "north" in str(run.json["slices"])
 
 
+def test_classes_are_joined_as_in_memory(client):
+    boxes = {"image": ["a", "b"], "x1": 1, "y1": 1, "x2": 9, "y2": 9}
+    truth = pd.DataFrame(boxes | {"class": [0, 1], "name": ["cat", "dog"]})
+    frames = [
+        dd.from_pandas(one, npartitions=2) for one in (truth, pd.DataFrame(boxes | {"class": [1, 0], "score": 0.1}))
+    ]
+    assert hm.detection(*frames, names=["dog", "cat"]).classes["cat"].ap == 1
+    assert hm.detection(*frames).classes["cat"].ap == 0
+    lost = pd.concat([truth, truth.assign(x1=None, y1=None, x2=None, y2=None)], ignore_index=True)
+    with pytest.raises(hm.InputError, match="partition 1"):
+        hm.detection(dd.from_pandas(lost, npartitions=2), frames[1])
+
+
 def test_no_predictions_and_more_pieces_than_images(client):
     truth = pd.DataFrame({"image": "a", "label": "dog", "x1": [1, 2, 3], "y1": 1, "x2": 9, "y2": 9})
     frames = [dd.from_pandas(one, npartitions=3) for one in (truth, truth.assign(score=0.5).iloc[:0])]

@@ -1,20 +1,22 @@
 """Signs that a detector's input is not what its maker meant. Each check is a glance or works on a sample."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from hitmiss.core.arrays import Floats, Mask
 from hitmiss.core.findings import Finding, doubt
-from hitmiss.core.wording import counted, listing
+from hitmiss.core.wording import counted, decimal, listing
 from hitmiss.detectors.accumulation import accumulate, mean_of_defined
 from hitmiss.detectors.boxes import Boxes
 from hitmiss.detectors.dataset import CROWD, INHERITED, Dataset, Objects, Predictions, overlapping_boxes
 from hitmiss.detectors.eligibility import duplicates
-from hitmiss.detectors.result import DetectionResult
+from hitmiss.detectors.result import DetectionResult, evaluate_dataset
+from hitmiss.readers.detection.image_join import as_number, places_by_name
 from hitmiss.readers.detection.side import spread
 
-_USUAL_CUT = 0.25
+_USUAL_CUT, _POOR_MAP = 0.25, 0.05
 _ENOUGH_SCORES = 20
 _MOST_BOXES_CHECKED = 2_000
 _NMS_IMAGES, _NMS_BOXES = 16, 50
@@ -34,6 +36,24 @@ def score_findings(scores: Floats, everything_found: bool) -> Iterator[Finding]:
             "scores-cut",
             f"The lowest score is {lowest:.4g}, so weaker predictions seem to have been cut, and AP is understated. "
             "Save predictions down to a score of about 0.001.",
+        )
+
+
+def stem_findings(result: DetectionResult) -> Iterator[Finding]:
+    """Ultralytics writes a file's stem as the image_id, and numbers that are stems may be other images' ids too."""
+    dataset = result._dataset
+    if not (result.map < _POOR_MAP and dataset.has_shapes and any(dataset.images.names)):
+        return
+    found = dataset.predictions
+    image = np.array(places_by_name(dataset.images.ids, dataset.images.names, as_number), np.int32)[found.image]
+    if image.min(initial=0) < 0 or np.array_equal(image, found.image) or dataset.geometry != "box":
+        return
+    other = evaluate_dataset(replace(dataset, predictions=found._replace(image=image)), result._protocol).map
+    if other > 3 * result.map + _POOR_MAP:
+        yield doubt(
+            "image-ids",
+            f"The predictions' image ids look like the stems of the files, and not like the truth's ids: read so, mAP "
+            f"is {decimal(other)}. Give each prediction its file_name.",
         )
 
 

@@ -22,6 +22,7 @@ def _findings(loaded: Loaded, result: DetectionResult) -> Iterator[Finding]:
     if not any(finding.code == "box-format" for finding in misread):
         yield from checks.outside_findings(dataset)
         yield from checks.nms_findings(dataset) if dataset.has_shapes else ()
+    yield from checks.stem_findings(result) if not misread and not any(loaded.predictions.images.names) else ()
     yield from checks.coverage_findings(result)
     yield from checks.duplicate_findings(result, loaded.truth.locate)
     recall = result._totals.recall[:, 0, 0, -1]

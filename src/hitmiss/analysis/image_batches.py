@@ -91,15 +91,22 @@ def matched(batch: ImageBatch, protocol: Protocol, options: Options) -> ImageBat
     )
 
 
+def _labels_of(sides: Sequence[Side], kept: Mask | slice) -> tuple[Classes, Array]:
+    if isinstance(kept, slice) and all(side.classes == sides[0].classes for side in sides):
+        return sides[0].classes, np.concatenate([side.label for side in sides], dtype=np.int32)
+    offsets = running_total((len(side.classes.keys) for side in sides), initial=0)
+    codes = np.concatenate([side.label + np.int32(offset) for side, offset in zip(sides, offsets, strict=False)])
+    label = merged(Keyed(codes.astype(np.int32, copy=False), [key for side in sides for key in side.classes.keys]))
+    label = label if isinstance(kept, slice) else label.take(kept)
+    return Classes.of(label.values), label.codes
+
+
 def _joined(sides: Sequence[Side], images: Images, places: Array) -> tuple[Side, Mask | slice]:
     """One side of all, and which of their rows it keeps. `places` is -1 for an image that is dropped."""
     starts = running_total((len(side.images.ids) for side in sides), initial=0)
     image = np.concatenate([places[start:].take(side.image) for side, start in zip(sides, starts, strict=False)])
     kept: Mask | slice = image >= 0 if places.min() < 0 else slice(None)
-    offsets = running_total((len(side.classes.keys) for side in sides), initial=0)
-    codes = np.concatenate([side.label + np.int32(offset) for side, offset in zip(sides, offsets, strict=False)])
-    label = merged(Keyed(codes.astype(np.int32, copy=False), [key for side in sides for key in side.classes.keys]))
-    label = label if isinstance(kept, slice) else label.take(kept)
+    classes, label = _labels_of(sides, kept)
 
     def column(name: str, absent: float, kind: type = np.float64) -> Array | None:
         parts = [getattr(side, name) for side in sides]
@@ -125,8 +132,8 @@ def _joined(sides: Sequence[Side], images: Images, places: Array) -> tuple[Side,
         first,
         images,
         image[kept],
-        classes=Classes.of(label.values),
-        label=label.codes,
+        classes=classes,
+        label=label,
         shapes=shapes,
         score_type=common_type(side.score_type for side in sides if len(side.label)),
         **columns,

@@ -67,6 +67,12 @@ def _of_rows(result: ClassifierResult, by: ArrayLike) -> Column:
         return _some_given(_looked_up(by, ids), by, ids)
     if result._was_sorted:
         raise InputError("by: the tally has put the rows in the order of their ids. Give a dict from id to value.")
+    if (
+        hasattr(by, "iloc")
+        and (index := list(map(canonical, by.index))) != (ids := result._id_keys())
+        and set(index) == set(ids)
+    ):
+        raise InputError("by: the series' index has the ids in another order. Give its to_dict(), or its to_numpy().")
     return as_column(by, "by")
 
 
@@ -106,6 +112,16 @@ def _in_quarters(keyed: Keyed) -> Keyed:
     return Keyed(places + 1, ["", *(" to ".join(texts[end] for end in pair) for pair in ends)])
 
 
+def _one_spelling(names: list[str]) -> list[str]:
+    """`North` and `north` are one slice. In short codes, or where cases come in every mix, as in `AaBb`, they count."""
+    spellings: dict[str, dict[str, None]] = {}
+    for name in names:
+        spellings.setdefault(folded(name), {})[name] = None
+    if any(len(group) > (1 if len(key) < 3 else 3) for key, group in spellings.items()):
+        return names
+    return [next(iter(spellings[folded(name)])) for name in names]
+
+
 def slice_result(result: Result, by: ArrayLike) -> ByClass[Result]:
     """In the order of the values, with rows that have none last."""
     assert isinstance(result, ClassifierResult | DetectionResult)
@@ -118,8 +134,7 @@ def slice_result(result: Result, by: ArrayLike) -> ByClass[Result]:
     order = natural_order([value if value != "" else 0 for value in keyed.values])
     if len(keyed.values) > _MOST_NUMBERS and (quarters := _in_quarters(keyed)) is not keyed:
         keyed, order = quarters, list(range(len(quarters.values)))
-    spellings: dict[str, Key] = {}
-    names = [str(spellings.setdefault(folded(str(value)), value)).strip() or _MISSING for value in keyed.values]
+    names = _one_spelling([str(value).strip() or _MISSING for value in keyed.values])
     ordered = sorted(dict.fromkeys(names[place] for place in order), key=lambda name: name == _MISSING)
     if len(ordered) > MOST_SLICES:
         raise InputError(

@@ -54,12 +54,20 @@ def read_labels(column: Column) -> Labels:
     return labels
 
 
-def _by_place(classes: Mapping[object, object]) -> list[object]:
+def _by_place(classes: Mapping[object, object]) -> list[Key]:
     """From `id2label`, or the other way round, as in `class_to_idx`."""
+    readings = []
     for places, names in ((classes.keys(), classes.values()), (classes.values(), classes.keys())):
-        by_place = dict(zip(map(canonical, places), names, strict=True))
+        by_place = dict(zip(map(canonical, places), map(canonical, names), strict=True))
         if by_place.keys() == set(range(len(classes))):
-            return [by_place[place] for place in range(len(classes))]
+            readings.append([by_place[place] for place in range(len(classes))])
+    if readings and readings[0] == readings[-1]:
+        return readings[0]
+    if readings:
+        raise InputError(
+            "classes: the dict's keys and its values could each be the places of the columns. "
+            'Give a list of names that are not numbers, such as "class 10", in the order of the columns.'
+        )
     raise InputError(
         f"classes: a dict must number the classes from 0 without a gap, but its keys are {listing(classes)}. "
         "Or give a list of the labels, in the order of the columns."
@@ -77,8 +85,22 @@ def read_class_names(classes: ArrayLike) -> list[Key]:
     return names
 
 
+def _booleans_as_words(sides: list[Labels], declared: Sequence[Key]) -> list[Labels]:
+    """A side with only true and false was read as booleans, but beside "unknown" those are words like any other."""
+    texts = [value for value in (*(one for side in sides for one in side.values), *declared) if isinstance(value, str)]
+    if not (words := {_BOOLEAN_WORDS[text.lower()]: text for text in texts if text.lower() in _BOOLEAN_WORDS}):
+        return sides
+    return [
+        Labels(
+            column, Keyed(codes, [words.get(bool(one), str(one)) for one in values] if _all_boolean(values) else values)
+        )
+        for column, (codes, values) in sides
+    ]
+
+
 def with_one_spelling(sides: list[Labels], declared: Sequence[Key] = ()) -> tuple[list[Labels], list[Finding]]:
     """Reads labels that differ only in case or spacing as one class, unless they are declared as two."""
+    sides = _booleans_as_words(sides, declared)
     spellings: dict[str, dict[str, None]] = {}
     for value in (*declared, *(value for side in sides for value in side.values)):
         if isinstance(value, str):

@@ -268,6 +268,8 @@ def evaluate_multiclass(
         width = checked.values.shape[1]
         if width < 2:
             raise InputError(f"{score_column.name}: expected a column for each class, but got {width}.")
+        if classes is None and not score_column.headings and len(columns[0].headings) == width:
+            score_column = score_column._replace(headings=columns[0].headings)  # those of a one-hot truth
         if classes is None:
             names, assumed = labels.classes_of_columns(sides, score_column, width)
         elif len(names) != width:

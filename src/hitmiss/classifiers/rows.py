@@ -54,6 +54,8 @@ def check_rows(lengths: dict[str, int], weights: ArrayLike, groups: ArrayLike) -
     if groups is not None:
         column = as_column(groups, "groups")
         checked_groups = check_keys(column, "group")
+        # Numbered as they come, whatever their type, so that a baseline is resampled by the same draws.
+        checked_groups = checked_groups.take(np.arange(len(checked_groups.codes)))
         lengths = lengths | {column.name: len(checked_groups.codes)}
     check_lengths(lengths)
     return RowFacts(count, checked_weights, checked_groups)

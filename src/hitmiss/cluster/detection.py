@@ -11,12 +11,11 @@ from hitmiss.cluster.outline import outline_of, read_side, whole_side
 from hitmiss.core.arrays import Array, Floats, Rows
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.extras import from_extra
-from hitmiss.core.keys import key_objects
 from hitmiss.detectors.boxes import BoxFormat
 from hitmiss.detectors.dataset import Images
 from hitmiss.detectors.protocols import Protocol
 from hitmiss.detectors.result import DetectionResult
-from hitmiss.readers.detection.box_table import BOX_HEADINGS
+from hitmiss.readers.detection.box_headings import BOX_HEADINGS
 from hitmiss.readers.detection.image_join import join_images
 from hitmiss.readers.detection.side import Classes, Options, Side
 from hitmiss.readers.tables.formats import TableOptions
@@ -28,7 +27,7 @@ _COORDINATES = ["a", "b", "c", "d"]
 _COLUMNS = {
     "is_prediction": bool,
     "image": np.int32,
-    "label": object,
+    "label": np.int32,
     "value": np.float64,
     "flags": np.uint8,
     "order": np.int64,
@@ -43,7 +42,7 @@ class _Reading(NamedTuple):
     is_predictions: bool
     box_format: BoxFormat
     score_type: str
-    by_class_name: bool
+    classes: Classes
 
 
 def _frame(columns: dict[str, Array]) -> Any:
@@ -57,11 +56,15 @@ def _rows(table: Table, reading: _Reading, places: Rows, number: int, buckets: i
         return _frame({})
     side = read_side(table, reading.is_predictions, reading.box_format)
     image, values = places[side.image], side.scores if reading.is_predictions else side.areas
-    classes = side.classes.keys if reading.by_class_name else side.classes.ids or side.classes.keys
+    # A piece may have a name for each number, or numbers alone, where the whole does not.
+    own, whole = (
+        (side.classes.ids, reading.classes.ids) if reading.classes.ids else (side.classes.keys, reading.classes.keys)
+    )
+    known = {str(key): place for place, key in enumerate(whole)}
     columns = {
         "is_prediction": np.full(len(image), reading.is_predictions),
         "image": image // buckets,
-        "label": np.array(list(map(str, classes)), object)[side.label],
+        "label": np.array([known[str(key)] for key in own or ()], np.int32)[side.label],
         "value": np.full(len(image), np.nan) if values is None else values,
         "flags": np.asarray(side.flags),
         "order": (number << 32) + np.arange(len(image)),
@@ -75,14 +78,14 @@ def _match(frame: Any, sizes: Floats, readings: list[_Reading], protocol: Protoc
     frame, images, sides = frame.sort_values("order"), Images.of(range(len(sizes)), None, sizes), []
     for reading in readings:
         rows = frame[frame["is_prediction"] == reading.is_predictions]
-        label, values = key_objects(rows["label"].tolist()), rows["value"].to_numpy(copy=True)
+        values = rows["value"].to_numpy(copy=True)
         side = Side(
             name="predictions" if reading.is_predictions else "truth",
             locate=str,
             images=images,
             image=rows["image"].to_numpy(copy=True),
-            classes=Classes.of(label.values),
-            label=label.codes,
+            classes=reading.classes,
+            label=rows["label"].to_numpy(copy=True),
             coordinates=np.ascontiguousarray(rows[_COORDINATES]),
             box_format=reading.box_format,
             score_type=reading.score_type,
@@ -119,10 +122,12 @@ def evaluate(truth: Any, predictions: Any, protocol: Protocol, options: Options)
     if not sides[0].images.ids:
         raise InputError(f"{sides[0].name} has no images, so there is nothing to evaluate.")
     join = join_images(sides[0], sides[1], options)
-    images, by_name = join.images, all(side.classes.names is not None or not len(side.label) for side in sides)
+    images = join.images
     if len(set(images.ids)) < len(images.ids):
         images = images._replace(ids=list(map(images.title, range(len(images.ids)))))
-    readings = [_Reading(bool(place), side.box_format, side.score_type, by_name) for place, side in enumerate(sides)]
+    readings = [
+        _Reading(bool(place), side.box_format, side.score_type, side.classes) for place, side in enumerate(sides)
+    ]
     buckets = max(2, *map(len, tables))
     frames = [
         dask.delayed(_rows)(table, dask.delayed(reading, traverse=False), joined[own], number, buckets)

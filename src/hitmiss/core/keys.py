@@ -129,4 +129,6 @@ def key_array(array: Array) -> Keyed:
             return key_integers(array)
         distinct, codes = np.unique(array, return_inverse=True)
         return Keyed(codes, ["" if value != value else canonical(value) for value in distinct.tolist()])
+    if array.dtype.kind == "M":
+        array = np.where(np.isnat(array), "", np.datetime_as_string(array, "auto"))
     return key_objects(array.tolist())

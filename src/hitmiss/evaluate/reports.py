@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from hitmiss.analysis.gates import parse_requirement
 from hitmiss.analysis.study import Study
 from hitmiss.analysis.targets import check_result
@@ -22,7 +24,7 @@ def report(
     *,
     baseline: Result | None = None,
     require: str | Sequence[str] = (),
-    by: str | Mapping[str, ArrayLike] | None = None,
+    by: ArrayLike = None,
     images: PathLike | None = None,
     title: str | None = None,
     language: str = "en",
@@ -40,7 +42,10 @@ def report(
         baseline = in_same_order(result, baseline)
         check_paired(result, baseline)
     rules = [require] if isinstance(require, str) else require
-    if not (by is None or isinstance(by, Mapping)):
+    is_by_id = isinstance(by, Mapping) and all(
+        np.isscalar(value) and not (result.task == "detection" and isinstance(key, str)) for key, value in by.items()
+    )
+    if (is_by_id and by) or not (by is None or isinstance(by, Mapping)):
         by = {by if isinstance(by, str) else getattr(by, "name", None) or "by": by}
     study = Study(
         result=result,

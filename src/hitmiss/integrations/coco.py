@@ -76,14 +76,10 @@ class COCOeval:
 
     def _documents(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         p, key = self.params, _SHAPE_KEYS[self.params.iouType]
-        images, places = set(p.imgIds), {category: place for place, category in enumerate(p.catIds)}
+        places = {category: place for place, category in enumerate(p.catIds)}
 
         def records(coco: Any, *keys: str) -> list[dict[str, Any]]:
-            kept = [
-                one
-                for one in coco.dataset.get("annotations", ())
-                if one["image_id"] in images and one["category_id"] in places
-            ]
+            kept = [one for image in p.imgIds for one in coco.imgToAnns.get(image, ()) if one["category_id"] in places]
             # Without classes, pycocotools takes an image's records class by class, which decides ties.
             ordered = kept if p.useCats else sorted(kept, key=lambda one: places[one["category_id"]])
             shared = {} if p.useCats else {"category_id": -1}

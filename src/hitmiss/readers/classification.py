@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss.classifiers.labels import classes_in_headings, read_labels
+from hitmiss.classifiers.labels import classes_in_headings, has_headings, read_labels
 from hitmiss.core.arrays import Array, Column
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
@@ -235,7 +235,8 @@ def _binary_arguments(request: Request, classes: list[Key], scores: Column | Non
     if scores is None or scores.values.ndim == 1 or scores.values.shape[1] != 2:
         return {"positive": request.positive}
     # A column for each class: the positive one's is the score.
-    names: Sequence[Key] | None = request.classes or classes_in_headings(scores.headings, classes)
+    by_heading = classes_in_headings(scores.headings, classes)
+    names: Sequence[Key] | None = by_heading if has_headings(scores) and by_heading else request.classes or by_heading
     if names is None and not scores.headings and set(classes) <= {0, 1, -1}:
         names = [min(0, *map(int, classes)), 1]
     wanted = {"1", "true"} if request.positive is None else {folded(str(canonical(request.positive)))}

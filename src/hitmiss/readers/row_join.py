@@ -1,15 +1,21 @@
 """Pairs the rows of a table of predictions with those of a second table that holds the truth."""
 
 from collections.abc import Collection
+from contextlib import suppress
+from itertools import product
 
 import numpy as np
 
-from hitmiss.core.arrays import Array, Column
+from hitmiss.core.arrays import Array, Column, Rows
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.keys import Keyed, check_keys
+from hitmiss.core.keys import Key, Keyed, check_keys
 from hitmiss.core.wording import counted, listing, quoted
 from hitmiss.readers.columns import ID_HEADINGS, has_fractions
+from hitmiss.readers.files import image_stem
+from hitmiss.readers.tables.cells import looks_numeric
 from hitmiss.readers.tables.table import Table, heading_key
+
+_TOO_MANY_FOR_CHANCE = 10
 
 
 def truth_rows(table: Table, truth: Table, id_column: str | None, evaluated: Collection[str]) -> Array | None:
@@ -52,33 +58,53 @@ def _check_positions(table: Table, truth: Table, evaluated: Collection[str]) -> 
             f"{truth.height:,}. Paired by position, they need the same rows; "
             f"to pair them by a column, use {option('id')}."
         )
-    partners = {heading_key(heading): heading for heading in truth.headings}
-    for heading in table.headings:
-        if (key := heading_key(heading)) not in partners or key in evaluated:
+    own, theirs = _possible_ids(table, truth, evaluated), _possible_ids(truth, table, evaluated)
+    conflicts, is_confirmed = [], False
+    for (heading, ids), (partner, other_ids) in product(own.items(), theirs.items()):
+        key, is_unique = heading_key(heading), len(ids.values) == len(other_ids.values) == table.height
+        is_shared, is_text = key == heading_key(partner), isinstance(ids.values[0], str)
+        if not (is_shared or (is_unique and is_text)):
             continue
-        own, theirs = _possible_ids(table, heading), _possible_ids(truth, partners[key])
-        if own is None or theirs is None:
+        codes = _codes_among(ids, other_ids)
+        if not (differing := codes != other_ids.codes).any():
+            # An index from 0 agrees in any two files.
+            is_confirmed |= is_unique and key != "index"
             continue
-        places = {value: code for code, value in enumerate(theirs.values)}
-        codes = own.recoded([places.get(value, -1) for value in own.values])
-        differing = codes != theirs.codes
-        # Any other column tells of the order only if it holds the same names in both files.
-        names_rows = len(places) == table.height > 2 or key.endswith("id")
-        if differing.any() and (
-            key in ID_HEADINGS or (names_rows and np.array_equal(np.sort(codes), np.sort(theirs.codes)))
+        # Unless it is plainly an id, a column tells of the order only by holding the same values, and not by chance.
+        names_rows = (is_unique and table.height > 2) or len(ids.values) >= _TOO_MANY_FOR_CHANCE or key.endswith("id")
+        if (is_shared and key in ID_HEADINGS) or (
+            names_rows and np.array_equal(np.sort(codes), np.sort(other_ids.codes))
         ):
-            raise InputError(
-                f"{table.locate(int(differing.argmax()))}: {quoted(heading)} differs from the same row of "
-                f"{truth.name}, so the rows are not in the same order. Pair them with {option('id', heading)}, "
-                "or remove that column if it does not name the rows."
-            )
-
-
-def _possible_ids(table: Table, heading: str) -> Keyed | None:
-    is_repeated = any(heading in part.repeated for part in table.parts)
-    return (
-        None if is_repeated or table.width(heading) > 1 or has_fractions(table, heading) else table.keys(heading).values
+            may_be_rank = not (is_text or key in ID_HEADINGS or key.endswith("id"))
+            conflicts.append((may_be_rank, not is_unique, int(differing.argmax()), heading, partner))
+    if not conflicts or (min(conflicts)[0] and is_confirmed):
+        return
+    _, is_repeated, row, heading, partner = min(conflicts)
+    raise InputError(
+        f"{table.locate(row)}: {quoted(heading)} differs from {quoted(partner)} in the same row of {truth.name}, so "
+        f"the rows are not in the same order. Pair them with {option('id', 'COLUMN' if is_repeated else heading)}, "
+        "which needs the same heading and ids in both. If that column does not name the rows, remove it."
     )
+
+
+def _possible_ids(table: Table, other: Table, evaluated: Collection[str]) -> dict[str, Keyed]:
+    """The columns of text, and those of whole numbers that the other table has too."""
+    shared, found = set(map(heading_key, other.headings)), dict[str, Keyed]()
+    for heading in table.headings:
+        key, first = heading_key(heading), next(iter(table.parts[0].columns[heading][:1]), None)
+        if key not in evaluated and (key in shared or (isinstance(first, str) and not looks_numeric(first))):
+            with suppress(InputError):
+                found |= {} if has_fractions(table, heading) else {heading: table.keys(heading).values}
+    return found
+
+
+def _codes_among(ids: Keyed, others: Keyed) -> Rows:
+    """Each row's code among `others`, or -1. A file name may have its folder and suffix on one side only."""
+    places: dict[Key, int] = {value: code for code, value in enumerate(others.values)}
+    if ids.values[0] in places:
+        return ids.recoded([places.get(value, -1) for value in ids.values])
+    places = {image_stem(str(value)): code for value, code in places.items()}
+    return ids.recoded([places.get(image_stem(str(value)), -1) for value in ids.values])
 
 
 def in_order(column: Column, rows: Array | None) -> Column:

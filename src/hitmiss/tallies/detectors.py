@@ -8,21 +8,39 @@ import numpy as np
 
 from hitmiss.analysis.diagnosis import finished
 from hitmiss.analysis.image_batches import ImageBatch, combined, matched, on_images, result_of
-from hitmiss.core.arrays import ArrayLike
+from hitmiss.core.arrays import ArrayLike, Rows
 from hitmiss.core.errors import InputError
 from hitmiss.core.wording import listing, quoted
 from hitmiss.detectors.boxes import check_sides
+from hitmiss.detectors.dataset import Images
 from hitmiss.detectors.protocols import Protocol, choose_protocol
 from hitmiss.detectors.result import DetectionResult
 from hitmiss.readers.detection import arrays
+from hitmiss.readers.detection.image_join import places_by_name
 from hitmiss.readers.detection.join import check_numbers
 from hitmiss.readers.detection.load import check_options
-from hitmiss.readers.detection.side import Options
+from hitmiss.readers.detection.side import Options, Side
 from hitmiss.readers.files import PathLike
 from hitmiss.tallies.tally import Tally
 
 # Small batches of boxes wait until they hold this many, since a matching has a fixed cost of about 20,000 boxes.
 _WORTH_MATCHING = 150_000
+
+
+def _on_true_images(found: Side, images: Images) -> Rows:
+    """Each prediction's image among the batch's true ones: by file name where both have names, else by id."""
+    by_name = any(found.images.names) and any(images.names)
+    wanted, known = (found.images.names, images.names) if by_name else (found.images.ids, images.ids)
+    if wanted == known:
+        return found.image
+    by_id = {key: place for place, key in enumerate(known)}
+    places = places_by_name(wanted, known) if by_name else [by_id.get(key, -1) for key in wanted]
+    if min(places, default=0) < 0:
+        raise InputError(
+            f"predictions: {'file_name' if by_name else 'image_id'} {quoted(wanted[places.index(min(places))])} is not "
+            f"in this batch's truth, which has {listing(known)}."
+        )
+    return np.array(places, np.int32).take(found.image)
 
 
 class DetectionTally(Tally[ImageBatch]):
@@ -70,22 +88,14 @@ class DetectionTally(Tally[ImageBatch]):
         for side, flag in ((objects, "truth_boxes"), (found, "boxes")):
             check_numbers(side)
             check_sides(side.coordinates, side.box_format.layout, side.locate, flag)
-        images, image = objects.images, found.image
-        if found.images.ids != images.ids:
-            places = {key: place for place, key in enumerate(images.ids)}
-            if unknown := [key for key in found.images.ids if key not in places]:
-                raise InputError(
-                    f"predictions: image_id {quoted(unknown[0])} is not in this batch's truth, whose ids are "
-                    f"{listing(images.ids)}."
-                )
-            image = np.array([places[key] for key in found.images.ids], np.int32)[image]
+        images, image = objects.images, _on_true_images(found, objects.images)
         has_ids = any(entries[0].get("image_id") is not None for entries in (own, theirs) if entries)
         batch = ImageBatch(
             on_images(objects, images, objects.image),
             on_images(found, images, image),
             has_ids,
-            len(ids) - len(images.ids),
-            any(finding.severity == "warning" for finding in objects.findings),
+            max(len(ids) - len(images.ids), len(predicted_ids) - len(found.images.ids)),
+            any(finding.severity == "warning" for finding in (*objects.findings, *found.findings)),
         )
         if self._batches and has_ids != self._batches[0].has_ids:
             combined([self._batches[0], batch])

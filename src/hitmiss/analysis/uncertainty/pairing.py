@@ -7,7 +7,6 @@ from hitmiss.classifiers.multilabel import MultilabelResult
 from hitmiss.classifiers.rows import ClassifierResult
 from hitmiss.core.arrays import Array
 from hitmiss.core.errors import InputError
-from hitmiss.core.keys import key_integers
 from hitmiss.core.result import Result
 from hitmiss.core.wording import listing
 from hitmiss.detectors.result import DetectionResult
@@ -63,7 +62,7 @@ def _classifiers_differ(new: Classified, old: Classified) -> str:
         differing = new._true_classes != order[old._true_classes]
     if np.any(differing):
         return f"their truth differs, first in row {int(np.argmax(differing))} (counting from 0)"
-    groups = [None if rows.groups is None else key_integers(rows.groups.codes).codes for rows in (own, theirs)]
+    groups = [None if rows.groups is None else rows.groups.codes for rows in (own, theirs)]
     if new._ids is not None and old._ids is not None and new._id_keys() != old._id_keys():
         return "their ids differ"
     for name, (a, b) in (("weights", (own.weights, theirs.weights)), ("groups", groups)):
@@ -86,7 +85,7 @@ def _detectors_differ(new: DetectionResult, old: DetectionResult) -> str:
     if list(own.images.ids) != list(theirs.images.ids):
         return (
             f"their images differ ({listing(sorted(set(own.images.ids) ^ set(theirs.images.ids), key=str), 3)} are in "
-            "only one)"
+            "only one; list every image in the truth, also those without objects)"
         )
     places = {name: place for place, name in enumerate(own.classes)}
     columns = [(one.image, one.label, one.boxes.values, one.flags) for one in (own.objects, theirs.objects)]
@@ -95,6 +94,8 @@ def _detectors_differ(new: DetectionResult, old: DetectionResult) -> str:
         own.classes[label] == theirs.classes[label] for label in np.unique(own.objects.label).tolist()
     ):
         return ""
+    if same_order and not set(own.classes) & set(theirs.classes):
+        return f"their classes have other names ({listing(own.classes, 3)} against {listing(theirs.classes, 3)})"
     first, second = (_sorted_objects(result, places) for result in (new, old))
     return (
         "" if first.shape == second.shape and np.allclose(first, second, rtol=0, atol=1e-6) else "their truth differs"

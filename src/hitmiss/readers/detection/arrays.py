@@ -163,13 +163,16 @@ def read_arrays(
         flags=flags,
         outlines=None if geometry == "box" else Outlines.joined(outlines),
         has_image_ids=True,
-        findings=tuple(repeats_found(len(again), not predictions and any(_differ(*pair) for pair in again), "image")),
+        findings=tuple(repeats_found(len(again), any(_differ(*pair) for pair in again), "image")),
     )
 
 
 def _differ(first: Entry, second: Entry) -> bool:
-    keys = [key for key in ("boxes", "labels", "class_labels") if key in first and key in second]
-    return not all(np.array_equal(to_numpy(first[key], key), to_numpy(second[key], key)) for key in keys)
+    """A model may give the same image slightly other numbers in another batch."""
+    if "boxes" not in first or "boxes" not in second:
+        return False
+    own, theirs = (box_rows(entry["boxes"], "boxes") for entry in (first, second))
+    return own.shape != theirs.shape or not np.allclose(own, theirs, rtol=0.02, equal_nan=True)
 
 
 def _stacked(entries: Sequence[Entry], key: str, shape: tuple[int, ...]) -> tuple[Array, list[int]] | None:

@@ -31,7 +31,8 @@ class ClassJoin(NamedTuple):
 
 
 def _spelling(name: str) -> str:
-    return re.sub(r"[_-]", "", folded(name)) or name
+    """Single letters keep their case, as in the truth."""
+    return (re.sub(r"[_-]", "", folded(name)) if len(name) > 1 else "") or name
 
 
 def _with_names(classes: Classes, names: Mapping[Key, str] | None) -> Classes:

@@ -60,7 +60,7 @@ def read_predictions(source: Any, truth: Side, options: Options) -> list[Side]:
         return [text.read_voc_results(classes, path, options)]
     if paths == [path] and _has_header(path, options):
         return _from_table(path, True, options.boxes, options)
-    return text.read_text_predictions(paths, path, options)
+    return text.read_text_predictions(paths, path, options, truth)
 
 
 def is_coco_object(source: object) -> bool:
@@ -128,7 +128,8 @@ def _has_header(path: str, options: Options) -> bool:
 
 
 def _from_table(path: str, predictions: bool, given: BoxFormat | None, options: Options) -> list[Side]:
-    from hitmiss.readers.detection.box_table import BOX_HEADINGS, read_box_table
+    from hitmiss.readers.detection.box_headings import BOX_HEADINGS
+    from hitmiss.readers.detection.box_table import read_box_table
     from hitmiss.readers.tables.formats import TableOptions, read_table
 
     return read_box_table(read_table([path], TableOptions(BOX_HEADINGS, options.encoding)), predictions, given)

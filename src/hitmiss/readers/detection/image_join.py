@@ -1,5 +1,6 @@
 """Finds each predicted image among the truth's: by file name where both have one, else by id."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -17,6 +18,10 @@ from hitmiss.readers.files import without_image_suffix
 
 UNKNOWN_IMAGES = ("error", "ignore", "background")
 _UNKNOWN, _AMBIGUOUS = -1, -2
+# Fields, as `heading_key` spells them, within each of which frames and files are often numbered anew.
+SOURCES = frozenset(
+    source + suffix for source in "video sequence clip camera cam scene folder".split() for suffix in ("", "id", "name")
+)
 
 
 class ImageJoin(NamedTuple):
@@ -35,7 +40,7 @@ def _tails(name: Key | None) -> list[str]:
     return list(dict.fromkeys(spelling for path in paths for spelling in (path, without_image_suffix(path))))
 
 
-def _as_number(tail: str) -> str:
+def as_number(tail: str) -> str:
     return str(int(tail)) if is_numeral(tail) else tail
 
 
@@ -46,7 +51,18 @@ def places_by_name(
     for place, name in enumerate(known):
         for tail in map(spell, _tails(name)):
             places[tail] = place if places.get(tail, place) == place else _AMBIGUOUS
-    return [next((places[tail] for tail in map(spell, _tails(name)) if tail in places), _UNKNOWN) for name in wanted]
+    found = [next((places[tail] for tail in map(spell, _tails(name)) if tail in places), _UNKNOWN) for name in wanted]
+    # Folders are mostly beside the point, but cam2/1.jpg is not cam1/1.jpg where both folders are known.
+    if len(folders := set(map(_folder, known)) - {""}) < 2:
+        return found
+    return [
+        _UNKNOWN if place >= 0 and len({_folder(name), _folder(known[place])} & folders) > 1 else place
+        for name, place in zip(wanted, found, strict=True)
+    ]
+
+
+def _folder(name: Key | None) -> str:
+    return str(name).replace("\\", "/").rpartition("/")[0].rpartition("/")[2]
 
 
 def _attempts(truth: Side, predictions: Side) -> Iterator[list[int]]:
@@ -71,7 +87,7 @@ def _attempts(truth: Side, predictions: Side) -> Iterator[list[int]]:
     # Ultralytics writes the stem 000139 as the number 139.
     numbers = [key if isinstance(key, int) and predictions.has_image_ids else None for key in own.ids]
     for names in (*known, theirs.names):
-        yield places_by_name(numbers, names, _as_number)
+        yield places_by_name(numbers, names, as_number)
 
 
 def _best_places(truth: Side, predictions: Side, used: Rows) -> Rows:
@@ -93,6 +109,7 @@ def join_images(truth: Side, predictions: Side, options: Options) -> ImageJoin:
     used = np.flatnonzero(is_used).astype(np.int32)
     places, images, findings = _best_places(truth, predictions, used), truth.images, []
     _refuse_unclear(truth, predictions, places, used)
+    _refuse_other_source(truth, predictions, places, used)
     if len(unknown := used[places[used] < 0]):
         if options.unknown_images == "error" or (len(unknown) == len(used) > 1 and options.unknown_images == "ignore"):
             raise _unknown_images(truth, predictions, unknown, len(used))
@@ -131,6 +148,19 @@ def _refuse_unclear(truth: Side, predictions: Side, places: Rows, used: Rows) ->
             f"{predictions.name}: the images {listing(titles)} all stand for "
             f"{quoted(truth.images.title(int(uses.argmax())))} in {truth.name}. Keep one of them."
         )
+
+
+def _refuse_other_source(truth: Side, predictions: Side, places: Rows, used: Rows) -> None:
+    theirs, own = truth.images.fields, predictions.images.fields
+    shared = [key for key in own[0] if re.sub("[ _.-]", "", str(key).lower()) in SOURCES] if len(used) else []
+    for key in shared:
+        known = {str(fields[key]) for fields in theirs if key in fields} - {""}
+        for place in used[places[used] >= 0].tolist():
+            if len({str(own[place].get(key)), str(theirs[places[place]].get(key))} & known) > 1:
+                raise InputError(
+                    f"{_first_record(predictions, place)}: the image {quoted(predictions.images.title(place))} has "
+                    f"another {quoted(key)} than in {truth.name}. On both sides, give each image a name of its own."
+                )
 
 
 def _first_record(side: Side, image: int) -> str:

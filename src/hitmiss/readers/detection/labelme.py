@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from hitmiss.core.errors import InputError
+from hitmiss.core.findings import Finding
 from hitmiss.core.keys import canonical
-from hitmiss.core.wording import folded
+from hitmiss.core.wording import counted, folded
 from hitmiss.detectors.dataset import DIFFICULT
 from hitmiss.readers import files
 from hitmiss.readers.detection.coco_records import refuse_syntax
@@ -19,7 +20,7 @@ _WITH_AREA = ("rectangle", "polygon", "circle", "mask", "rotation", "oriented_re
 
 
 def read_labelme(paths: list[str], origin: str, encoding: str | None) -> Side:
-    collected, passed_over = Collected(), Counter[str]()
+    collected, passed_over, parts = Collected(), Counter[str](), 0
     for path in paths:
         place, text = files.shown_path(path), files.read_text(path, encoding)
         try:
@@ -35,20 +36,29 @@ def read_labelme(paths: list[str], origin: str, encoding: str | None) -> Side:
         collected.add_image(
             place, canonical(files.annotated_stem(path)), picture if isinstance(picture, str) else None, size
         )
+        instances: dict[tuple[str, str], int] = {}
         for number, shape in enumerate(document["shapes"], 1):
             try:
                 kind = folded(str(shape.get("shape_type") or "polygon"))
-                if kind in _WITH_AREA:
-                    difficult = is_set(shape.get("difficult")) or is_set((shape.get("flags") or {}).get("difficult"))
-                    collected.add_box(
-                        number, str(shape["label"]), _corners(kind, shape["points"]), DIFFICULT * difficult
-                    )
-                else:
+                if kind not in _WITH_AREA:
                     passed_over[kind] += 1
+                    continue
+                label, corners, row = str(shape["label"]), _corners(kind, shape["points"]), len(collected.boxes)
+                # As in LabelMe's own export, the outlines of one label and group are the parts of one object.
+                if kind != "rectangle" and shape.get("group_id") is not None:
+                    row = instances.setdefault((label, str(shape["group_id"])), row)
+                if row < len(collected.boxes):
+                    both = [*collected.boxes[row], *corners]
+                    collected.boxes[row], parts = enclosing(both[::2], both[1::2]), parts + 1
+                    continue
+                difficult = is_set(shape.get("difficult")) or is_set((shape.get("flags") or {}).get("difficult"))
+                collected.add_box(number, label, corners, DIFFICULT * difficult)
             except (AttributeError, KeyError, TypeError, ValueError):
                 raise InputError(f"{place}, shape {number}: expected a label and a list of points. Mend it.") from None
     name = files.shown_path(origin)
-    return collected.side(name, "shape", findings=shapes_left_out(passed_over, name))
+    told = f"In {name}, {counted(parts, 'shape')} joined another of the same label and group_id to make one object."
+    grouped = [Finding("shapes-grouped", told)] if parts else []
+    return collected.side(name, "shape", findings=[*shapes_left_out(passed_over, name), *grouped])
 
 
 def _corners(kind: str, given: Any) -> Sequence[float]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from hitmiss.detectors.boxes import LAYOUTS, XYXY, YOLO, BoxFormat, check_finite
 from hitmiss.detectors.dataset import DIFFICULT, Images
 from hitmiss.detectors.shapes import Outlines
 from hitmiss.readers import files
+from hitmiss.readers.detection.pose import POSE_FINDING, without_keypoints
 from hitmiss.readers.detection.side import Classes, Options, Side, look_like_fractions
 from hitmiss.readers.detection.text_rows import TextRows, read_rows
 
@@ -96,8 +98,36 @@ def _is_polygon(counts: Array) -> Array:
     return np.asarray((counts >= _FEWEST_POLYGON_NUMBERS) & (counts % 2 == 0))
 
 
-def read_text_truth(paths: Sequence[str], origin: str, options: Options) -> list[Side]:
+def _noting_pose(sides: list[Side]) -> list[Side]:
+    return [replace(side, findings=(*side.findings, POSE_FINDING)) for side in sides]
+
+
+def read_text_truth(paths: Sequence[str], origin: str, options: Options, is_pose: bool = False) -> list[Side]:
     rows = read_rows(paths, options.encoding, usual_count=4)
+    if boxes := without_keypoints(rows, False, is_pose):
+        return _noting_pose(_truth_of(boxes, paths, origin, options))
+    return _truth_of(rows, paths, origin, options)
+
+
+def read_text_predictions(paths: Sequence[str], origin: str, options: Options, truth: Side) -> list[Side]:
+    rows = read_rows(paths, options.encoding, usual_count=5)
+    if without_keypoints(rows, False, False):
+        _refuse_unscored(rows)
+    if boxes := without_keypoints(rows, True, POSE_FINDING in truth.findings):
+        return _noting_pose(_predictions_of(boxes, paths, origin, options._replace(score_position="last")))
+    return _predictions_of(rows, paths, origin, options)
+
+
+def _refuse_unscored(rows: TextRows) -> NoReturn:
+    if (rows.counts == 6).all() and (ids := rows.columns(6)[:, 5]).max() > 1 and (ids % 1 == 0).all():
+        raise InputError(f"{rows.locate(0)}: the last number looks like a tracker's id. Remove that column.")
+    raise InputError(
+        f"{rows.locate(0)}: the scores are missing; a line has only a class and a box. AP ranks predictions "
+        f"by their confidence, so it needs them. {_YOLO_RUNS}"
+    )
+
+
+def _truth_of(rows: TextRows, paths: Sequence[str], origin: str, options: Options) -> list[Side]:
     ends = rows.numbers[np.cumsum(rows.counts) - 1]
     # A mark may be a word, or a fifth number that is 0 or 1.
     marked = (rows.counts == 5) & ((ends == 0) | (ends == 1))
@@ -115,14 +145,10 @@ def read_text_truth(paths: Sequence[str], origin: str, options: Options) -> list
     return [replace(side, box_format=options.truth_boxes or YOLO, counts_from_zero=True)]
 
 
-def read_text_predictions(paths: Sequence[str], origin: str, options: Options) -> list[Side]:
-    rows = read_rows(paths, options.encoding, usual_count=5)
+def _predictions_of(rows: TextRows, paths: Sequence[str], origin: str, options: Options) -> list[Side]:
     unscored = (rows.counts == 4) | _is_polygon(rows.counts)
     if len(unscored) and unscored.all():
-        raise InputError(
-            f"{rows.locate(0)}: the scores are missing; a line has only a class and a box. AP ranks predictions "
-            f"by their confidence, so it needs them. {_YOLO_RUNS}"
-        )
+        _refuse_unscored(rows)
     _refuse_counts(rows, unscored, "a class, a score and four coordinates", f"Is the score missing? {_YOLO_RUNS}")
     images = _images_of(paths, origin)
     if (rows.counts != 5).any() or not len(rows.counts) or options.geometry == "mask":

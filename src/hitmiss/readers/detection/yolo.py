@@ -148,9 +148,8 @@ def _read_split(path: str, settings: Mapping[str, object], roots: list[str], opt
     images = Images.of(
         stems, [name if file else None for name, file in zip(names, on_disk, strict=True)], files=on_disk
     )
-    sides = read_text_truth(
-        [labels[place] for place in labelled], path, options._replace(truth_boxes=options.truth_boxes or YOLO)
-    )
+    as_yolo = options._replace(truth_boxes=options.truth_boxes or YOLO)
+    sides = read_text_truth([labels[place] for place in labelled], path, as_yolo, "kpt_shape" in settings)
     return [replace(side, images=images, lists_images=True, findings=(*side.findings, *findings)) for side in sides]
 
 

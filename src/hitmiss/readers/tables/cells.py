@@ -15,6 +15,8 @@ MISSING_WORDS = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null"))
 _WORD_VALUES = {"true": "1", "yes": "1", "false": "0", "no": "0", "none": "nan"} | dict.fromkeys(MISSING_WORDS, "nan")
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:\{0}\d{{3}})+(?:\{1}\d*)?$"
 _PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)?([.,]\d+)?([eE][+-]?\d+)?", re.ASCII)
+# The class 1.10 is not the class 1.1.
+_CODE = re.compile(r"\d+\.\d*[1-9]0+")
 _NUMBER = re.compile(r"[+\-\u2212]?(\d[\d.,]*|[.,]\d+)(e[+-]?\d+)? ?%?|[+-]?inf(inity)?", re.IGNORECASE)
 
 
@@ -111,6 +113,10 @@ def keys(values: pl.Series | Array, labels: bool, declared: Collection[str]) -> 
 def _labels(names: list[str], declared: Collection[str]) -> list[Key]:
     names = ["" if name.lower() in MISSING_WORDS and name not in declared else name for name in names]
     if all(_PLAIN_NUMBER.fullmatch(name) and looks_numeric(name) and len(name) < 30 for name in names if name):
-        whole = list(map(canonical, names))
-        return [canonical(float(key.replace(",", "."))) if key and isinstance(key, str) else key for key in whole]
+        return [
+            canonical(float(key.replace(",", ".")))
+            if key and isinstance(key, str) and not _CODE.fullmatch(key)
+            else key
+            for key in map(canonical, names)
+        ]
     return list(map(canonical, names))

@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
@@ -122,12 +123,20 @@ class Table:
         name = f"column {quoted(heading)}"
         return [(part.columns[heading], Column(None, name, part.locate)) for part in self.parts]
 
+    @contextmanager
+    def _converting(self, heading: str) -> Iterator[None]:
+        try:
+            yield
+        except pl.exceptions.PolarsError:
+            raise InputError(f"{self.name}: column {quoted(heading)} holds neither numbers nor text.") from None
+
     def numbers(self, heading: str) -> Column:
         """NaN where a cell is empty."""
-        arrays = [
-            cells.numbers(values, column) if isinstance(values, pl.Series) else numeric(column, values)
-            for values, column in self._each(heading)
-        ]
+        with self._converting(heading):
+            arrays = [
+                cells.numbers(values, column) if isinstance(values, pl.Series) else numeric(column, values)
+                for values, column in self._each(heading)
+            ]
         if len({array.shape[1:] for array in arrays}) > 1:
             raise InputError(f"{self.name}: the files differ in the number of values for each row.")
         values = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
@@ -146,7 +155,8 @@ class Table:
         """Ids, or `labels`, among which `NA` is missing unless `declared`. A missing key is the empty text."""
         if any(cells.width(part.columns[heading]) > 1 for part in self.parts):
             raise InputError(f"{self.name}: column {quoted(heading)} must hold one value for each row.")
-        parts = [cells.keys(values, labels, declared) for values, _ in self._each(heading)]
+        with self._converting(heading):
+            parts = [cells.keys(values, labels, declared) for values, _ in self._each(heading)]
         keyed = parts[0]
         if len(parts) > 1:
             offsets = accumulate((len(part.values) for part in parts), initial=0)

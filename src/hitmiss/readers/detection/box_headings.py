@@ -1,0 +1,75 @@
+"""Which column of a table of boxes holds what."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hitmiss.core.arrays import Floats
+from hitmiss.core.errors import InputError
+from hitmiss.core.wording import listing
+from hitmiss.readers.tables.table import Table
+
+# Headings as `heading_key` spells them, the likeliest first.
+_ROLES = {
+    "file": "filename imagename imagepath imagefile file path filepath image img",
+    "image id": "imageid imgid frame frameid",
+    "class name": "classname labelname categoryname class label category name cls",
+    "class id": "classid categoryid labelid",
+    "score": "score confidence conf scores probability prob",
+    "box": "bbox box boxes",
+    "area": "area",
+    "crowd": "iscrowd isgroupof crowd",
+    "difficult": "difficult isdifficult",
+    "width": "imagewidth imgwidth imgw width",
+    "height": "imageheight imgheight imgh height",
+}
+_CORNERS = ("xmin ymin xmax ymax", "x1 y1 x2 y2", "x0 y0 x1 y1", "left top right bottom", "xtl ytl xbr ybr")
+_SIDES = ("w h", "bboxw bboxh", "bboxwidth bboxheight", "boxwidth boxheight", "width height")
+_CENTRES = ("cx cy", "xc yc", "xcenter ycenter", "centerx centery", "xcentre ycentre")
+_ORIGINS = ("xmin ymin", "left top", "x1 y1", "bboxx bboxy", "x y")
+_LAYOUTS = {
+    **dict.fromkeys(_CORNERS, "xyxy"),
+    **{f"{place} {sides}": "cxcywh" for place in _CENTRES for sides in _SIDES},
+    **{f"{place} {sides}": "xywh" for place in _ORIGINS for sides in _SIDES},
+}
+BOX_HEADINGS = frozenset(" ".join((*_ROLES.values(), *_LAYOUTS)).split())
+
+
+class BoxColumns(NamedTuple):
+    roles: dict[str, str]
+    image: str
+    label: str
+    other_label: str | None  # the classes' numbers beside their names, or the other way round
+    coordinates: Floats
+    layout: str | None  # if the headings tell it
+
+
+def _coordinates(table: Table, box: str | None) -> tuple[Floats, str | None, list[str]]:
+    """With their layout, if the headings tell it, and those headings."""
+    for keys, layout in _LAYOUTS.items():
+        headings = [found[0] for key in keys.split() if (found := table.among({key}))]
+        if len(headings) == 4:
+            return np.asarray(table.matrix(headings).values, np.float64), layout, headings
+    if box is not None and (table.width(box) == 4 or not table.height):
+        return np.asarray(table.numbers(box).values, np.float64).reshape(-1, 4), None, [box]
+    raise InputError(
+        f"{table.name} has no columns for boxes, such as xmin, ymin, xmax, ymax or x, y, width, height. "
+        f"Its columns are {listing(table.headings, most=20)}."
+    )
+
+
+def box_columns(table: Table, predictions: bool) -> BoxColumns:
+    found = {role: [one for key in keys.split() for one in table.among({key})] for role, keys in _ROLES.items()}
+    coordinates, layout, used = _coordinates(table, next(iter(found["box"]), None))
+    roles = {role: headings[0] for role, headings in found.items() if headings and headings[0] not in used}
+    images, labels = (
+        found["file"] + found["image id"],
+        found["class name"][:1] + found["class id"] + found["class name"][1:],
+    )
+    for role, is_there in (("image", images), ("class", labels), ("score", "score" in roles or not predictions)):
+        if not is_there:
+            raise InputError(
+                f"{table.name} has no column called {role}, so that is missing from each box. "
+                f"Its columns are {listing(table.headings, most=20)}."
+            )
+    return BoxColumns(roles, images[0], labels[0], next(iter(labels[1:]), None), coordinates, layout)
