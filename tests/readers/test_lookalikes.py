@@ -89,3 +89,10 @@ def test_letters_keep_their_case_in_every_batch():
         tally = pickle.loads(pickle.dumps(tally))  # which matches what has come so far
     result = tally.compute()
     assert (result.classes["a"].ap, result.classes["A"].ap) == (0, 0.5)
+
+
+def test_two_videos_of_a_cvat_project(tmp_path):
+    box = '<box frame="0" xtl="1" ytl="1" xbr="9" ybr="9"/>'
+    tracks = "".join(f'<track label="car" task_id="{task}">{box}</track>' for task in (1, 2))
+    with pytest.raises(hm.InputError, match="more than one task"):
+        hm.detection(save(tmp_path / "cvat.xml", f"<annotations>{tracks}</annotations>"), [])

@@ -94,9 +94,9 @@ def _detectors_differ(new: DetectionResult, old: DetectionResult) -> str:
         own.classes[label] == theirs.classes[label] for label in np.unique(own.objects.label).tolist()
     ):
         return ""
-    if same_order and not set(own.classes) & set(theirs.classes):
-        return f"their classes have other names ({listing(own.classes, 3)} against {listing(theirs.classes, 3)})"
     first, second = (_sorted_objects(result, places) for result in (new, old))
-    return (
-        "" if first.shape == second.shape and np.allclose(first, second, rtol=0, atol=1e-6) else "their truth differs"
-    )
+    if first.shape == second.shape and np.allclose(first, second, rtol=0, atol=1e-6):
+        return ""
+    if same_order:
+        return f"their classes have other names ({listing(own.classes, 3)} against {listing(theirs.classes, 3)})"
+    return "their truth differs"

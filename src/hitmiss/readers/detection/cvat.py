@@ -51,11 +51,13 @@ def _pictures(root: Element) -> Iterator[Frame]:
 
 def _video_frames(root: Element, name: str) -> Iterator[Frame]:
     """Frames are named as CVAT names them when it exports a video's pictures."""
-    shapes = defaultdict(list)
+    shapes, tasks = defaultdict(list), dict[str, str | None]()
     for track in root.findall("track"):
         for shape in track:
             if not is_numeral(frame := shape.get("frame", "")):
                 raise InputError(f"{name}, track {track.get('id')!r}: a shape has no frame number. Export it again.")
+            if tasks.setdefault(frame, track.get("task_id")) != track.get("task_id"):
+                raise InputError(f"{name} has a frame {frame} in more than one task. Export each task on its own.")
             if not is_set(shape.get("outside")):
                 shapes[int(frame)].append((track.get("label", ""), shape))
     if shapes and root.find("image") is not None:
