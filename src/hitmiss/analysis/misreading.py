@@ -19,7 +19,7 @@ from hitmiss.readers.detection.class_names import BUILT_IN
 from hitmiss.readers.detection.evidence import Sample, layout_by_shape
 from hitmiss.readers.detection.join import assemble
 from hitmiss.readers.detection.load import Loaded
-from hitmiss.readers.detection.side import Options, Side, look_like_fractions
+from hitmiss.readers.detection.side import Options, Side, look_like_fractions, spread
 
 _POOR_AP = 0.3
 _LOST_CLASS_AP, _LOST_CLASS_OBJECTS = 0.02, 5
@@ -41,9 +41,7 @@ def misreadings(loaded: Loaded, result: DetectionResult) -> list[Finding]:
         return []
     poor = mean_of_defined(loosest) < _POOR_AP
     sides = (loaded.truth, loaded.predictions)
-    check_boxes = loaded.options.geometry == "box" and (
-        poor or any(layout_by_shape(side.coordinates) != side.box_format.layout for side in sides)
-    )
+    check_boxes = loaded.options.geometry == "box" and (poor or any(map(_may_be_misread, sides)))
     has_strays = len(loaded.classes.names) > loaded.classes.truth_count
     check_classes = poor or has_strays or ((loosest < _LOST_CLASS_AP) & (positives >= _LOST_CLASS_OBJECTS)).any()
     if not (check_boxes or check_classes):
@@ -67,6 +65,12 @@ def misreadings(loaded: Loaded, result: DetectionResult) -> list[Finding]:
     return [
         doubt(fix.code, f"{fix.diagnosis} {how}, mAP is {mended:.4f} instead of {result.map:.4f}.") for fix in fixes
     ]
+
+
+def _may_be_misread(side: Side) -> bool:
+    """Despite a fair AP. A centre taken for a corner ruins that, so this needs numbers that could be two corners."""
+    could_be_corners = not inside_out(spread(side.coordinates, 1000), "xyxy").any()
+    return could_be_corners and layout_by_shape(side.coordinates) != side.box_format.layout
 
 
 def _other_formats(side: Side) -> Iterator[Side]:

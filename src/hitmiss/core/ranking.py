@@ -22,14 +22,10 @@ _HITS_PER_SHARE = 1 << 17
 class Side:
     """The scores of the hits, or of the misses, in rising order."""
 
-    def __init__(self, scores: Array, weights: Floats | None) -> None:
-        self.scores = scores
-        self.totals = _UNWEIGHTED
-        if weights is not None:
-            # Summed from the top, where a difference of large sums would lose the small ones.
-            self.totals = np.zeros(len(scores) + 1)
-            np.cumsum(weights[::-1], out=self.totals[-2::-1] if len(scores) else None)
-        self.total: float = len(scores) if weights is None else float(self.totals[0])
+    def __init__(self, scores: Array, totals: Floats = _UNWEIGHTED) -> None:
+        """`totals[i]` is the weight of `scores[i]` and all after it."""
+        self.scores, self.totals = scores, totals
+        self.total: float = float(totals[0]) if len(totals) else len(scores)
 
     def reaching(self, thresholds: Array) -> Array:
         """How many, or how much weight, score at least each threshold."""
@@ -42,6 +38,21 @@ class Side:
 
     def _from(self, positions: Array) -> Array:
         return np.asarray(self.totals[positions] if len(self.totals) else len(self.scores) - positions)
+
+
+def _weighted_sides(sides: list[Array], weights: Floats, flags: Array, threaded: bool) -> list[Side]:
+    """One array holds the weights, and then their totals, since fresh memory costs as much as the sort."""
+    room, misses = np.empty(len(weights) + 2), len(sides[1])
+    _native.split_scores(weights, flags, room[1:-1])
+    # Each side needs a 0 after its weights, so the misses' move up by one.
+    room[:misses] = room[1 : misses + 1]
+    room[misses] = room[-1] = 0
+    totals = [room[misses + 1 :], room[: misses + 1]]
+    sort_runs([(side, own[:-1].view(np.int64)) for side, own in zip(sides, totals, strict=True)], threaded)
+    for own in totals:
+        # Summed from the top, where a difference of large sums would lose the small ones.
+        np.cumsum(own[::-1], out=own[::-1])
+    return list(map(Side, sides, totals))
 
 
 class Ranking:
@@ -62,17 +73,14 @@ class Ranking:
         values, self.own_type = scores
         if weights is not None and not weights.all():
             values, is_hit, weights = values[weights > 0], is_hit[weights > 0], weights[weights > 0]
-        flags = is_hit.view(np.uint8)
-        split, carried = np.empty_like(values), NOTHING_CARRIED
+        flags, split = is_hit.view(np.uint8), np.empty_like(values)
         misses = _native.split_scores(values, flags, split)
-        if weights is not None:
-            carried = np.empty(len(values), np.int64)
-            _native.split_scores(weights, flags, carried.view(np.float64))
-        runs = [(split[misses:], carried[misses:]), (split[:misses], carried[:misses])]
-        sort_runs(list(runs), threaded)
-        self.hits, self.misses = (
-            Side(ranked, None if weights is None else moved.view(np.float64)) for ranked, moved in runs
-        )
+        sides = [split[misses:], split[:misses]]
+        if weights is None:
+            sort_runs([(side, NOTHING_CARRIED) for side in sides], threaded)
+            self.hits, self.misses = map(Side, sides)
+        else:
+            self.hits, self.misses = _weighted_sides(sides, weights, flags, threaded)
         self.has_negatives = positives is None
         self.positives = self.hits.total if positives is None else positives
 
