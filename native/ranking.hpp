@@ -7,21 +7,19 @@
 
 namespace hitmiss {
 
-// Writes the misses' scores from the front of `out` and the hits' from its back, without a branch
-// to mispredict. Returns the number of misses.
+// Deals the scores out to `misses` and `hits`, which have just the room for them, without a branch to mispredict.
 template <class Score>
-size_t split_scores(Span<const Score> scores, Span<const uint8_t> is_hit, Span<Score> out) {
-    require(is_hit.size == scores.size && out.size == scores.size, "lengths differ");
-    size_t front = 0, back = scores.size;
-    for (size_t row = 0; row < scores.size; ++row) {
-        const Score score = scores.data[row];
+void split_scores(Span<const Score> scores, Span<const uint8_t> is_hit, Span<Score> misses, Span<Score> hits) {
+    require(is_hit.size == scores.size && misses.size + hits.size == scores.size, "lengths differ");
+    size_t missed = 0, found = 0, row = 0;
+    for (; missed < misses.size && found < hits.size; ++row) {
         const size_t hit = is_hit.data[row] != 0;
-        out.data[front] = score;
-        out.data[back - 1] = score;
-        front += 1 - hit;
-        back -= hit;
+        misses.data[missed] = hits.data[found] = scores.data[row];
+        missed += 1 - hit;
+        found += hit;
     }
-    return front;
+    Score* rest = found < hits.size ? hits.data + found : misses.data + missed;
+    std::copy(scores.data + row, scores.data + scores.size, rest);
 }
 
 // The first position from `at` on whose score is not `passed`. Counting through eight scores at a

@@ -16,7 +16,7 @@ from hitmiss.core.thresholds import in_own_type
 
 AREA_METRICS = ("roc_auc", *INTERPOLATIONS.values())
 _UNWEIGHTED: Floats = np.empty(0)
-_HITS_PER_SHARE = 1 << 17
+_HITS_PER_SHARE, _ROWS_PER_SHARE = 1 << 17, 1 << 20
 
 
 class Side:
@@ -40,19 +40,21 @@ class Side:
         return np.asarray(self.totals[positions] if len(self.totals) else len(self.scores) - positions)
 
 
-def _weighted_sides(sides: list[Array], weights: Floats, flags: Array, threaded: bool) -> list[Side]:
-    """One array holds the weights, and then their totals, since fresh memory costs as much as the sort."""
-    room, misses = np.empty(len(weights) + 2), len(sides[1])
-    _native.split_scores(weights, flags, room[1:-1])
-    # Each side needs a 0 after its weights, so the misses' move up by one.
-    room[:misses] = room[1 : misses + 1]
-    room[misses] = room[-1] = 0
-    totals = [room[misses + 1 :], room[: misses + 1]]
-    sort_runs([(side, own[:-1].view(np.int64)) for side, own in zip(sides, totals, strict=True)], threaded)
-    for own in totals:
-        # Summed from the top, where a difference of large sums would lose the small ones.
-        np.cumsum(own[::-1], out=own[::-1])
-    return list(map(Side, sides, totals))
+def _split(values: Array, is_hit: Mask, threaded: bool, zeros_after: int = 0) -> tuple[Array, Array]:
+    """The misses' values and the hits'. Threads share the page faults, which can cost more than the sort."""
+    count = int(np.count_nonzero(is_hit))
+    misses, hits = (np.empty(size + zeros_after, values.dtype) for size in (len(values) - count, count))
+    misses[len(values) - count :], hits[count:] = 0, 0
+    shares, found = [], 0
+    for first in range(0, len(values), _ROWS_PER_SHARE):
+        last = min(first + _ROWS_PER_SHARE, len(values))
+        flags, before = is_hit[first:last], found
+        found += int(np.count_nonzero(flags))
+        shares.append(
+            (values[first:last], flags.view(np.uint8), misses[first - before : last - found], hits[before:found])
+        )
+    threads.each(lambda share: _native.split_scores(*share), shares, len(values) * threaded)
+    return misses, hits
 
 
 class Ranking:
@@ -73,14 +75,17 @@ class Ranking:
         values, self.own_type = scores
         if weights is not None and not weights.all():
             values, is_hit, weights = values[weights > 0], is_hit[weights > 0], weights[weights > 0]
-        flags, split = is_hit.view(np.uint8), np.empty_like(values)
-        misses = _native.split_scores(values, flags, split)
-        sides = [split[misses:], split[:misses]]
+        sides = _split(values, is_hit, threaded)
         if weights is None:
             sort_runs([(side, NOTHING_CARRIED) for side in sides], threaded)
-            self.hits, self.misses = map(Side, sides)
+            self.misses, self.hits = map(Side, sides)
         else:
-            self.hits, self.misses = _weighted_sides(sides, weights, flags, threaded)
+            totals = _split(weights, is_hit, threaded, zeros_after=1)
+            sort_runs([(side, own[:-1].view(np.int64)) for side, own in zip(sides, totals, strict=True)], threaded)
+            for own in totals:
+                # Summed from the top, where a difference of large sums would lose the small ones.
+                np.cumsum(own[::-1], out=own[::-1])
+            self.misses, self.hits = map(Side, sides, totals)
         self.has_negatives = positives is None
         self.positives = self.hits.total if positives is None else positives
 
