@@ -74,7 +74,6 @@ class Scene {
 
     struct Object {
         Box box;
-        double reach;  // the rightmost edge in its run so far
         int32_t row, run;
         bool region;  // overlap with it is over the prediction's own area, not over the union
     };
@@ -83,16 +82,19 @@ class Scene {
     void add(int32_t row, int32_t run, bool region) {
         const Box box = truth_.box(row, padding_);
         require(box.left == box.left, "bad box");
-        objects.push_back({box, box.right, row, run, region});
+        objects.push_back({box, row, run, region});
     }
 
     void arrange() {
         std::sort(objects.begin(), objects.end(), [](const Object& a, const Object& b) {
             return std::tie(a.run, a.box.left, a.row) < std::tie(b.run, b.box.left, b.row);
         });
-        for (size_t i = 1; i < objects.size(); ++i)
-            if (objects[i].run == objects[i - 1].run)
-                objects[i].reach = std::max(objects[i].reach, objects[i - 1].reach);
+        sweep_.resize(objects.size());
+        for (size_t i = 0; i < objects.size(); ++i) {
+            const Box& box = objects[i].box;
+            const bool goes_on = i > 0 && objects[i].run == objects[i - 1].run;
+            sweep_[i] = {box.left, goes_on ? std::max(box.right, sweep_[i - 1].reach) : box.right};
+        }
         touched_.resize(std::max(touched_.size(), objects.size()));
         if (truth_.spans.empty()) return;
         masks_.resize(std::max(masks_.size(), objects.size()));
@@ -103,10 +105,7 @@ class Scene {
     template <class Visit>
     void overlaps(int32_t row, size_t first, size_t last, Visit visit) {
         const Box box = predicted_.box(row, padding_);
-        if (last - first > 8 && !visits_all_) {
-            last = first_not(first, last, [&](const Object& one) { return box.right - one.box.left + padding_ > 0; });
-            first = first_not(first, last, [&](const Object& one) { return !(one.reach - box.left + padding_ > 0); });
-        }
+        if (last - first > 8 && !visits_all_) narrow(first, last, box.left - padding_, box.right + padding_);
         // Which objects it touches cannot be predicted, so they are listed without a branch.
         size_t count = 0;
         for (size_t place = first; place < last; ++place) {
@@ -126,18 +125,25 @@ class Scene {
     }
 
    private:
+    struct Sweep {
+        double left, reach;  // the object's left edge, and the rightmost edge in its run so far
+    };
     struct Touched {
         size_t place;
         double width, height;
     };
 
-    // std::partition_point without its branches.
-    template <class Holds>
-    size_t first_not(size_t first, size_t last, Holds holds) const {
-        if (first == last) return first;
-        for (size_t count = last - first; count > 1; count -= count / 2)
-            first += count / 2 * holds(objects[first + count / 2 - 1]);
-        return first + holds(objects[first]);
+    // Leaves out objects wholly to the left or right. The two binary searches have no branches, and run side by side
+    // so that each fills the other's waits for memory.
+    void narrow(size_t& first, size_t& last, double left, double right) const {
+        const Sweep *from = sweep_.data() + first, *to = from;
+        for (size_t count = last - first; count > 1; count -= count / 2) {
+            const size_t half = count / 2;
+            from += half & -size_t(from[half - 1].reach < left);
+            to += half & -size_t(to[half - 1].left <= right);
+        }
+        first = from - sweep_.data() + (from->reach < left);
+        last = to - sweep_.data() + (to->left <= right);
     }
 
     double share(size_t place, double shared, double own, double other) const {
@@ -154,6 +160,7 @@ class Scene {
     const Shapes &predicted_, &truth_;
     const double padding_;
     const bool visits_all_;
+    std::vector<Sweep> sweep_;  // beside `objects`
     std::vector<Touched> touched_;
     std::vector<Edges> masks_;  // beside `objects`, read on first use
     Edges mask_;
