@@ -77,3 +77,10 @@ def test_centres_under_the_headings_of_corners(evaluate):
         truth = "image,label,x,y,w,h\n" + "".join(f"{number},dog,{place},0.4,0.4\n" for number in range(9))
         result = evaluate(truth, "image,label,cx,cy,w,h,score\n0,dog,0.8,0.8,0.4,0.4,0.1\n")
         assert ("box-format" in warnings_of(result)) == warned
+
+
+def test_a_second_column_of_numbers_holds_no_names(evaluate):
+    headings = "image,label,category_id,x1,y1,x2,y2"
+    truth = f"{headings}\na,5,1,{BOX}\nb,6,2,{BOX}\n"
+    assert evaluate(truth, f"{headings},score\na,5,0,{BOX},0.1\nb,6,1,{BOX},0.1\n").map == 1
+    assert evaluate(f"{headings}\na,dog,,{BOX}\n", FOUND).map == 1

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+import xlsxwriter
 from support.scenes import B, F, codes, message, save, warnings_of
 
 import hitmiss as hm
@@ -32,6 +33,16 @@ def test_pose_labels_give_their_boxes(tmp_path, points, per_point):
             assert (result.map, "keypoints-left-out" in codes(result)) == (1, True)
     with pytest.raises(hm.InputError, match="scores are missing"):
         hm.detection(declared, labels)
+
+
+@pytest.mark.parametrize("keypoints", [[0.1, 0.1, 0.9], [0.1, 0.1, 0.9, 0.9, 0.9, 0.9] * 9])
+def test_the_truth_tells_whether_a_pose_has_a_score(tmp_path, keypoints):
+    pose = [0.5, 0.5, 0.9, 0.9, *keypoints]
+    labels = write_lines(tmp_path / "labels/val", [pose])
+    truth = save(tmp_path / "data.yaml", f"val: images/val\nkpt_shape: [{len(keypoints) // 3}, 3]\n")
+    assert hm.detection(truth, write_lines(tmp_path / "found", [[*pose, 0.1]])).map == 1
+    with pytest.raises(hm.InputError, match="scores are missing"):
+        hm.detection(truth, labels)
 
 
 def test_polygons_of_one_length_stay_polygons(tmp_path):
@@ -96,3 +107,38 @@ def test_two_videos_of_a_cvat_project(tmp_path):
     tracks = "".join(f'<track label="car" task_id="{task}">{box}</track>' for task in (1, 2))
     with pytest.raises(hm.InputError, match="more than one task"):
         hm.detection(save(tmp_path / "cvat.xml", f"<annotations>{tracks}</annotations>"), [])
+
+
+def test_letters_in_one_case_on_each_side_are_joined():
+    truth, found = ([{"boxes": [B, F], "labels": list(names), "scores": [0.1, 0.1]}] for names in ("AB", "ab"))
+    assert hm.detection(truth, found, boxes="xywh").map == tallied(truth, found).map == 1
+
+
+def test_keypoints_at_the_origin_are_unlabelled():
+    entry = {"boxes": [[10, 10, 50, 50]], "labels": [1], "scores": [0.1]}
+    truth, found = ([entry | {"keypoints": [[[20, 20], point]]}] for point in ([0, 0], [40, 40]))
+    options = {"geometry": "keypoints", "sigmas": [0.05, 0.05]}
+    tally = hm.DetectionTally(**options)
+    tally.update(truth=truth, predictions=found)
+    for result in (hm.detection(truth, found, **options), tally.compute()):
+        assert (result.map, "areas-assumed" in codes(result)) == (1, True)
+
+
+def test_a_mask_in_shades_of_grey():
+    entries = [{"masks": np.array([[[2, 252]]], np.uint8), "labels": [1], "scores": [0.1]}]
+    with pytest.raises(hm.InputError, match="Threshold it"):
+        hm.detection(entries, entries, geometry="mask")
+
+
+def test_a_number_stored_as_text_rounds_no_other(command, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "rows.xlsx") as book:
+        sheet = book.add_worksheet()
+        for place, row in enumerate([("label", "score", "id"), (1, 3e-12, "007"), (0, 2e-12, 8), (0, "1e-12", 9)]):
+            sheet.write_row(place, 0, row)
+    printed = command("classification", tmp_path / "rows.xlsx", "--errors", "--json").json
+    assert (printed["metrics"]["roc_auc"], printed["errors"]["mistakes"][0]["id"]) == (1, "007")
+
+
+def test_json_columns_are_aligned_by_their_keys(classify):
+    run = classify('{"label": {"a": 1, "b": 0}, "score": {"b": 0.1, "a": 0.9}}', name="columns.json")
+    assert run.json["metrics"]["roc_auc"] == 1

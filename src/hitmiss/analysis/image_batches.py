@@ -20,6 +20,7 @@ from hitmiss.detectors.matching import Lanes, Matches, Outcomes, match, match_at
 from hitmiss.detectors.protocols import Protocol
 from hitmiss.detectors.result import DetectionResult, evaluate_dataset
 from hitmiss.detectors.shapes import Spent
+from hitmiss.readers.detection.class_join import has_letter_in_both_cases
 from hitmiss.readers.detection.load import join
 from hitmiss.readers.detection.side import Classes, Options, Side
 
@@ -51,10 +52,10 @@ def _place(name: str, ids: Sequence[Key], image: Array, row: int) -> str:
 
 
 def on_images(side: Side, images: Images, image: Array, **changes: Any) -> Side:
-    """Also makes the side fit for pickling."""
-    return replace(
-        side, images=images, image=image, locate=partial(_place, side.name, images.ids, image), findings=(), **changes
-    )
+    """Also makes the side fit for pickling. Repeats are counted over all batches, so a batch's own finding goes."""
+    locate = partial(_place, side.name, images.ids, image)
+    findings = tuple(finding for finding in side.findings if finding.code != "repeated-ids")
+    return replace(side, images=images, image=image, locate=locate, findings=findings, **changes)
 
 
 def _narrow(values: Array) -> Array:
@@ -207,6 +208,9 @@ def result_of(batches: Sequence[ImageBatch], protocol: Protocol, options: Option
     loaded = join([whole.truth], [whole.predictions], options)
     dataset, matches, usual = loaded.dataset, None, None
     known = combined_matches([batch.matched for batch in batches if batch.matched], objects, predictions)
+    # A batch that lacked one of two such classes has taken it for the other, and has to be matched again.
+    if has_letter_in_both_cases(whole.truth.classes.keys) or has_letter_in_both_cases(whole.predictions.classes.keys):
+        known = None
     if known and (len(known[0].to_find) > 1) == (protocol.size_ranges and dataset.in_pixels):
         cap = cap_in_use(dataset.objects, roles_of(dataset.objects, protocol), protocol)
         matches, usual = known[0]._replace(cap=cap), known[1]

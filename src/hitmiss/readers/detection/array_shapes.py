@@ -47,16 +47,19 @@ def read_masks(given: Any, name: str) -> Outlines:
         )
     if masks.dtype.kind == "f" and masks.size and not (masks.min() >= 0 and masks.max() <= 255):
         raise InputError(f"{name}: expected booleans or probabilities, but found NaN or logits. Threshold them first.")
+    for mask in masks if masks.dtype.kind != "b" and masks.size else ():
+        if (highest := mask.max()) > 1 and ((mask != 0) & (mask != highest)).any():
+            raise InputError(f"{name}: a mask has shades of grey up to {highest:g}. Threshold it first.")
     return Outlines.joined(list(map(_of_bitmap, masks)))
 
 
 def read_keypoints(given: Any, name: str) -> Outlines:
-    """Without a third number, every point is visible."""
+    """Without a third number, every point is visible but (0, 0), which is how COCO writes an unlabelled one."""
     points = np.asarray(numeric(as_column(given, name), to_numpy(given, name)), np.float64)
     if not points.size:
         return Outlines.joined([])
     if points.ndim == 3 and points.shape[2] == 2:
-        points = np.concatenate([points, np.ones((*points.shape[:2], 1))], axis=2)
+        points = np.concatenate([points, points.any(axis=2, keepdims=True)], axis=2)
     if points.ndim != 2 and not (points.ndim == 3 and points.shape[2] == 3):
         raise InputError(
             f"{name}: expected an array of [object, keypoint, x and y and visibility], but got shape {points.shape}."

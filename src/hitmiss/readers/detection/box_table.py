@@ -7,7 +7,7 @@ import numpy as np
 from hitmiss.core.arrays import Array, Floats, Rows
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding, doubt
-from hitmiss.core.keys import Keyed, check_keys
+from hitmiss.core.keys import check_keys
 from hitmiss.core.wording import folded, listing, quoted
 from hitmiss.detectors.boxes import BoxFormat
 from hitmiss.detectors.dataset import CROWD, DIFFICULT
@@ -38,19 +38,16 @@ def _rows_of_boxes(table: Table, coordinates: Floats, heading: str, predictions:
 
 def _classes(table: Table, columns: BoxColumns, rows: Array) -> tuple[Classes, Rows]:
     """With both numbers and names, if two columns have those."""
-
-    def keys(heading: str) -> Keyed:
-        column = table.keys(heading, labels=True)
-        return check_keys(
-            column._replace(values=column.values.take(rows), locate=lambda row: table.locate(int(rows[row]))), "class"
-        )
-
-    label = keys(columns.label)
+    column = table.keys(columns.label, labels=True)
+    label = check_keys(
+        column._replace(values=column.values.take(rows), locate=lambda row: table.locate(int(rows[row]))), "class"
+    )
     classes, is_numbered = Classes.of(label.values), columns.other_label == columns.roles.get("class id")
     if columns.other_label is None or not (classes.ids or is_numbered):
         return classes, label.codes
-    numbers, names = (label, keys(columns.other_label))[:: 1 if classes.ids else -1]
-    if Classes.of(numbers.values).ids is None:
+    other = table.keys(columns.other_label, labels=True).values.take(rows)
+    numbers, names = (label, other) if classes.ids else (other, label)
+    if "" in other.values or Classes.of(numbers.values).ids is None or Classes.of(names.values).ids is not None:
         return classes, label.codes
     if np.array_equal(numbers.codes, names.codes):
         return Classes(numbers.values, list(map(str, names.values))), label.codes

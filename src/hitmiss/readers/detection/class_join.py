@@ -1,7 +1,7 @@
 """Finds each predicted class among the truth's: by name where both have names, else by number."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +31,12 @@ class ClassJoin(NamedTuple):
 
 
 def _spelling(name: str) -> str:
-    """Single letters keep their case, as in the truth."""
-    return (re.sub(r"[_-]", "", folded(name)) if len(name) > 1 else "") or name
+    return re.sub(r"[_-]", "", folded(name)) or name
+
+
+def has_letter_in_both_cases(names: Collection[Key]) -> bool:
+    letters = {name for name in names if isinstance(name, str) and len(name) == 1}
+    return len(set(map(str.casefold, letters))) < len(letters)
 
 
 def _with_names(classes: Classes, names: Mapping[Key, str] | None) -> Classes:
@@ -127,6 +131,8 @@ def _by_name(wanted: Sequence[str], known: Sequence[str], findings: list[Finding
     alike: dict[str, int] = {}
     for place, name in enumerate(known):
         alike[_spelling(name)] = -1 if _spelling(name) in alike else place
+    if has_letter_in_both_cases(wanted) or has_letter_in_both_cases(known):
+        alike = {spelling: place for spelling, place in alike.items() if len(spelling) > 1}
     places = [exact.get(name, alike.get(_spelling(name), -1)) for name in wanted]
     if pairs := [
         (name, known[place]) for name, place in zip(wanted, places, strict=True) if place >= 0 and name not in exact

@@ -6,11 +6,18 @@ import numpy as np
 
 from hitmiss.core.arrays import Floats, Rows
 from hitmiss.core.errors import InputError, option
+from hitmiss.core.findings import Finding
 from hitmiss.detectors.boxes import XYWH, check_finite, check_sides, to_boxes
 from hitmiss.detectors.dataset import UNLABELLED
 from hitmiss.detectors.shapes import Keypoints, Masks, to_keypoints, to_masks
 from hitmiss.readers.detection.join import Placement
 from hitmiss.readers.detection.side import Options, Side
+
+_AREAS_ASSUMED = Finding(
+    "areas-assumed",
+    "Objects without an area were scaled by that of their box. COCO's areas are those of the masks, which are "
+    "smaller, so keypoint similarity is more lenient here.",
+)
 
 
 def _with_shapes(side: Side, sizes: Floats, options: Options) -> Side:
@@ -31,7 +38,7 @@ def _with_shapes(side: Side, sizes: Floats, options: Options) -> Side:
     check_finite(np.where(np.isnan(side.coordinates), 0, side.coordinates), side.locate)
     check_sides(side.coordinates, side.box_format.layout, side.locate, "truth_boxes" if is_truth else "boxes")
     given = to_boxes(side.coordinates, side.box_format.layout, sizes if side.box_format.relative else None)
-    flags = side.flags
+    flags, findings = side.flags, side.findings
     # As in pycocotools, a prediction that carries a box is sized by it.
     if isinstance(shapes, Keypoints) or not is_truth:
         shapes = shapes._replace(areas=np.where(has_box, given.areas(), shapes.areas))
@@ -41,11 +48,22 @@ def _with_shapes(side: Side, sizes: Floats, options: Options) -> Side:
                 f"{side.locate(int(has_box.argmin()))}: the box is missing, and keypoint similarity needs it. Add it."
             )
         boxes = np.hstack([given.xyxy()[:, :2], given.sides()])
+        if len(boxes) and (side.areas is None or np.isnan(side.areas).any()):
+            findings += (_AREAS_ASSUMED,)
         unlabelled = UNLABELLED * ~(shapes.points[:, :, 2] > 0).any(axis=1)
         flags = np.asarray(unlabelled if flags is None else flags | unlabelled, np.uint8)
     if side.areas is not None:
         shapes = shapes._replace(areas=np.where(np.isnan(side.areas), shapes.areas, side.areas))
-    return replace(side, coordinates=boxes, box_format=XYWH, shapes=shapes, outlines=None, flags=flags, presumed=True)
+    return replace(
+        side,
+        coordinates=boxes,
+        box_format=XYWH,
+        shapes=shapes,
+        outlines=None,
+        flags=flags,
+        presumed=True,
+        findings=findings,
+    )
 
 
 def _check_mask_sizes(sides: tuple[Side, Side], images: tuple[Rows, Rows], stated: Floats) -> None:

@@ -85,6 +85,7 @@ class Side:
     # Where a file can be read in several ways, there is a side for each. The format may presume one.
     presumed: bool = True
     score_position: str | None = None
+    pose_length: int = 0  # how many numbers a line has, if the files are YOLO's pose labels
     findings: tuple[Finding, ...] = ()
 
 

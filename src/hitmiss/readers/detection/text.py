@@ -98,23 +98,26 @@ def _is_polygon(counts: Array) -> Array:
     return np.asarray((counts >= _FEWEST_POLYGON_NUMBERS) & (counts % 2 == 0))
 
 
-def _noting_pose(sides: list[Side]) -> list[Side]:
-    return [replace(side, findings=(*side.findings, POSE_FINDING)) for side in sides]
+def _noting_pose(sides: list[Side], rows: TextRows) -> list[Side]:
+    return [replace(side, pose_length=int(rows.counts[0]), findings=(*side.findings, POSE_FINDING)) for side in sides]
 
 
 def read_text_truth(paths: Sequence[str], origin: str, options: Options, is_pose: bool = False) -> list[Side]:
     rows = read_rows(paths, options.encoding, usual_count=4)
     if boxes := without_keypoints(rows, False, is_pose):
-        return _noting_pose(_truth_of(boxes, paths, origin, options))
+        return _noting_pose(_truth_of(boxes, paths, origin, options), rows)
     return _truth_of(rows, paths, origin, options)
 
 
 def read_text_predictions(paths: Sequence[str], origin: str, options: Options, truth: Side) -> list[Side]:
     rows = read_rows(paths, options.encoding, usual_count=5)
-    if without_keypoints(rows, False, False):
+    # The truth's lines tell exactly whether a score follows the keypoints; without them the shape has to.
+    lengths = set(rows.counts[:1].tolist()) if truth.pose_length else set()
+    is_scored = lengths == {truth.pose_length + 1}
+    if not is_scored and without_keypoints(rows, False, lengths == {truth.pose_length}):
         _refuse_unscored(rows)
-    if boxes := without_keypoints(rows, True, POSE_FINDING in truth.findings):
-        return _noting_pose(_predictions_of(boxes, paths, origin, options._replace(score_position="last")))
+    if boxes := without_keypoints(rows, True, is_scored):
+        return _noting_pose(_predictions_of(boxes, paths, origin, options._replace(score_position="last")), rows)
     return _predictions_of(rows, paths, origin, options)
 
 

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection
+from functools import partial
 
 import fastexcel
 import numpy as np
@@ -48,7 +49,10 @@ def read_workbook(data: bytes, name: str, expected: Collection[str], sheet: str 
         chosen = _choose_sheet(headers, name, expected)
         # Read a second time, since numbers that are read as text come rounded to nine decimals.
         first_row = headers[chosen].first_row
-        frame = _frame(book.load_sheet(chosen, header_row=None, skip_rows=first_row, schema_sample_rows=None))
+        load = partial(book.load_sheet, chosen, header_row=None, skip_rows=first_row, schema_sample_rows=None)
+        frame = _frame(load())
+        if any(cells.cast(pl.Float64, strict=False).count() for cells in frame if cells.dtype == pl.String):
+            frame = pl.DataFrame(list(map(_unrounded, frame, _frame(load(dtypes="float")))))
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         reason = printable(str(error).partition("\n")[0])
         raise InputError(f"{name} cannot be read as a workbook ({reason}). Save it again, or as CSV.") from None
@@ -59,6 +63,14 @@ def read_workbook(data: bytes, name: str, expected: Collection[str], sheet: str 
 
 def _frame(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
     return sheet.to_polars() if sheet.width else pl.DataFrame()
+
+
+def _unrounded(cells: pl.Series, numbers: pl.Series) -> pl.Series:
+    """One cell of text makes its whole column text, and so rounds the numbers in it."""
+    if cells.dtype != pl.String:
+        return cells
+    is_rounded = (cells.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(is_rounded, cells)
 
 
 def _header_of(book: fastexcel.ExcelReader, sheet: str, expected: Collection[str]) -> Header | None:

@@ -49,7 +49,8 @@ def _columns(document: Any, name: str) -> dict[str, Cells]:
     if isinstance(document, dict) and not all(isinstance(values, list | dict) for values in document.values()):
         document = [document]
     if isinstance(document, dict):
-        lists = {key: list(one.values()) if isinstance(one, dict) else one for key, one in document.items()}
+        rows = dict.fromkeys(row for one in document.values() if isinstance(one, dict) for row in one)
+        lists = {key: list(map(one.get, rows)) if isinstance(one, dict) else one for key, one in document.items()}
     elif all(isinstance(record, dict) for record in document):
         keys = dict.fromkeys(key for record in document for key in record)
         lists = {key: [record.get(key) for record in document] for key in keys}
