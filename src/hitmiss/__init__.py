@@ -4,9 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hitmiss._version import __version__
-from hitmiss.classifiers.binary import BinaryResult
-from hitmiss.classifiers.multiclass import MulticlassResult
-from hitmiss.classifiers.multilabel import MultilabelResult
 from hitmiss.core.confusion import Confusion
 from hitmiss.core.errors import InputError
 from hitmiss.core.findings import Finding, FindingWarning
@@ -14,7 +11,6 @@ from hitmiss.core.threads import set_threads
 from hitmiss.detectors.boxes import iou
 from hitmiss.detectors.protocols import Protocol, protocol
 from hitmiss.detectors.result import DetectionResult
-from hitmiss.evaluate.classifiers import average_precision, binary, multiclass, multilabel
 from hitmiss.evaluate.detectors import detection, explain
 
 if TYPE_CHECKING:
@@ -26,6 +22,10 @@ if TYPE_CHECKING:
     from hitmiss.analysis.threshold_choice import ThresholdChoice
     from hitmiss.analysis.uncertainty.comparison import Comparison
     from hitmiss.analysis.uncertainty.intervals import Interval
+    from hitmiss.classifiers.binary import BinaryResult
+    from hitmiss.classifiers.multiclass import MulticlassResult
+    from hitmiss.classifiers.multilabel import MultilabelResult
+    from hitmiss.evaluate.classifiers import average_precision, binary, multiclass, multilabel
     from hitmiss.evaluate.decisions import choose_threshold, compare, interval, slices
     from hitmiss.evaluate.reports import report
     from hitmiss.tallies.classifiers import BinaryTally, MulticlassTally, MultilabelTally
@@ -71,8 +71,10 @@ __all__ = [
     "slices",
 ]
 
-# Loaded on first use, since they bring SciPy or Matplotlib with them.
+# Loaded on first use, so that importing stays quick. Some bring SciPy or Matplotlib with them.
 _LAZY = {
+    **dict.fromkeys(("average_precision", "binary", "multiclass", "multilabel"), "evaluate.classifiers"),
+    **{f"{task.capitalize()}Result": f"classifiers.{task}" for task in ("binary", "multiclass", "multilabel")},
     **dict.fromkeys(("choose_threshold", "compare", "interval", "slices"), "evaluate.decisions"),
     "errors": "analysis.errors",
     "report": "evaluate.reports",

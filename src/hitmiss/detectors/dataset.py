@@ -112,7 +112,7 @@ class Predictions(NamedTuple):
         )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """`images` are in the order that decides tied scores.
 

@@ -53,7 +53,7 @@ class Classes(NamedTuple):
         return self.names if self.names is not None else self.ids or ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Side:
     name: str
     locate: Callable[[int], str]
