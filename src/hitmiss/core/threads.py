@@ -2,11 +2,13 @@
 
 import math
 import os
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from contextvars import copy_context
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,14 +55,42 @@ def in_order(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Generato
     if threads <= 1:
         yield from map(work, items)
         return
-    from concurrent.futures import ThreadPoolExecutor
+    from queue import SimpleQueue
+    from threading import Thread
 
-    context, pool = copy_context(), ThreadPoolExecutor(threads)
+    # Not ThreadPoolExecutor: a Ctrl-C at the wrong moment leaves one of its locks held, and it then never ends.
+    context, waiting, done = (
+        copy_context(),
+        deque(enumerate(items)),
+        SimpleQueue[tuple[int, Any, BaseException | None]](),
+    )
+
+    def serve() -> None:
+        with suppress(IndexError):
+            while True:
+                place, item = waiting.popleft()
+                try:
+                    done.put((place, context.copy().run(work, item), None))
+                except BaseException as error:
+                    done.put((place, None, error))
+
+    pool, ready = [Thread(target=serve, daemon=True) for _ in range(threads)], dict[int, Any]()
     try:
-        yield from pool.map(lambda item: context.copy().run(work, item), items)
+        for thread in pool:
+            thread.start()
+        for place in range(len(items)):
+            while place not in ready:
+                finished = done.get()
+                ready[finished[0]] = finished[1:]
+            outcome, error = ready.pop(place)
+            if error is not None:
+                raise error
+            yield outcome
     finally:
         # After Ctrl-C or an error, only the work that has started is waited for.
-        pool.shutdown(cancel_futures=True)
+        waiting.clear()
+        for thread in filter(Thread.is_alive, pool):
+            thread.join()
 
 
 def each(work: Callable[[Item], Outcome], items: Sequence[Item], rows: int) -> list[Outcome]:
