@@ -11,7 +11,6 @@ from hitmiss.core.threads import set_threads
 from hitmiss.detectors.boxes import iou
 from hitmiss.detectors.protocols import Protocol, protocol
 from hitmiss.detectors.result import DetectionResult
-from hitmiss.evaluate.detectors import detection, explain
 
 if TYPE_CHECKING:
     from hitmiss import plot
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from hitmiss.classifiers.multilabel import MultilabelResult
     from hitmiss.evaluate.classifiers import average_precision, binary, multiclass, multilabel
     from hitmiss.evaluate.decisions import choose_threshold, compare, interval, slices
+    from hitmiss.evaluate.detectors import detection, explain
     from hitmiss.evaluate.reports import report
     from hitmiss.tallies.classifiers import BinaryTally, MulticlassTally, MultilabelTally
     from hitmiss.tallies.detectors import DetectionTally
@@ -73,6 +73,7 @@ __all__ = [
 
 # Loaded on first use, so that importing stays quick. Some bring SciPy or Matplotlib with them.
 _LAZY = {
+    **dict.fromkeys(("detection", "explain"), "evaluate.detectors"),
     **dict.fromkeys(("average_precision", "binary", "multiclass", "multilabel"), "evaluate.classifiers"),
     **{f"{task.capitalize()}Result": f"classifiers.{task}" for task in ("binary", "multiclass", "multilabel")},
     **dict.fromkeys(("choose_threshold", "compare", "interval", "slices"), "evaluate.decisions"),
