@@ -42,11 +42,11 @@ def score_findings(scores: Floats, everything_found: bool) -> Iterator[Finding]:
 def stem_findings(result: DetectionResult) -> Iterator[Finding]:
     """Ultralytics writes a file's stem as the image_id, and numbers that are stems may be other images' ids too."""
     dataset = result._dataset
-    if not (result.map < _POOR_MAP and dataset.has_shapes and any(dataset.images.names)):
+    if not (result.map < _POOR_MAP and dataset.geometry == "box" and any(dataset.images.names)):
         return
     found = dataset.predictions
     image = np.array(places_by_name(dataset.images.ids, dataset.images.names, as_number), np.int32)[found.image]
-    if image.min(initial=0) < 0 or np.array_equal(image, found.image) or dataset.geometry != "box":
+    if image.min(initial=0) < 0 or np.array_equal(image, found.image):
         return
     other = evaluate_dataset(replace(dataset, predictions=found._replace(image=image)), result._protocol).map
     if other > 3 * result.map + _POOR_MAP:

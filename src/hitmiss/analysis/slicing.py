@@ -67,12 +67,12 @@ def _of_rows(result: ClassifierResult, by: ArrayLike) -> Column:
         return _some_given(_looked_up(by, ids), by, ids)
     if result._was_sorted:
         raise InputError("by: the tally has put the rows in the order of their ids. Give a dict from id to value.")
-    if (
-        hasattr(by, "iloc")
-        and (index := list(map(canonical, by.index))) != (ids := result._id_keys())
-        and set(index) == set(ids)
-    ):
-        raise InputError("by: the series' index has the ids in another order. Give its to_dict(), or its to_numpy().")
+    if hasattr(by, "iloc") and (ids := result._id_keys()):
+        index = list(map(canonical, by.index))
+        if index != ids and set(index) == set(ids):
+            raise InputError(
+                "by: the series' index has the ids in another order. Give its to_dict(), or its to_numpy()."
+            )
     return as_column(by, "by")
 
 

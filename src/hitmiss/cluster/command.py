@@ -8,13 +8,13 @@ from hitmiss.cluster import binary, detection, partitions
 from hitmiss.cluster.connection import connected
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.result import Result
+from hitmiss.core.wording import heading_key
 from hitmiss.detectors.protocols import choose_protocol
 from hitmiss.readers import columns
 from hitmiss.readers.classification import Request
 from hitmiss.readers.detection.load import check_options
 from hitmiss.readers.detection.side import Options
 from hitmiss.readers.tables.formats import TableOptions
-from hitmiss.readers.tables.table import heading_key
 
 _ROWS_TO_PICK_COLUMNS = 10_000
 

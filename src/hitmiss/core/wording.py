@@ -1,6 +1,7 @@
 """Small pieces of the sentences in messages."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -60,3 +61,8 @@ def exact(value: float) -> str:
 def folded(text: str) -> str:
     """What is left of a name when letter case and spacing are set aside."""
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def heading_key(heading: str) -> str:
+    """`True Label`, `true_label` and `true.label` are one heading."""
+    return re.sub(r"[_.\-]", "", folded(heading))

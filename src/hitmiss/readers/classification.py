@@ -12,11 +12,11 @@ from hitmiss.core.arrays import Array, Column
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
 from hitmiss.core.keys import Key, Keyed, canonical
-from hitmiss.core.wording import folded, listing, quoted
+from hitmiss.core.wording import folded, heading_key, listing, quoted
 from hitmiss.readers import columns
 from hitmiss.readers.row_join import in_order, truth_rows
 from hitmiss.readers.tables.formats import TableOptions, read_table
-from hitmiss.readers.tables.table import Table, heading_key, several_files_hint
+from hitmiss.readers.tables.table import Table, several_files_hint
 
 
 class Request(NamedTuple):
@@ -37,21 +37,18 @@ class Request(NamedTuple):
     uses_threshold: bool = False
 
 
+def _keys_of(*options: str | None) -> set[str]:
+    """An option names one heading, or several with commas between."""
+    return {heading_key(name) for names in options if names for name in (names, *names.split(","))}
+
+
 class Source:
     """The predictions' table and the truth's, which may be one and the same."""
 
     def __init__(self, request: Request) -> None:
-        named = (
-            request.truth,
-            request.score,
-            request.predicted,
-            request.weight,
-            request.group,
-            request.id,
-            *request.by,
-        )
-        keys = {heading_key(name) for names in named if names for name in (names, *names.split(","))}
-        options = TableOptions(columns.LIKELY_HEADINGS | keys, request.encoding, request.sheet)
+        self._evaluated = columns.LIKELY_HEADINGS | _keys_of(request.truth, request.score, request.predicted)
+        expected = self._evaluated | _keys_of(request.weight, request.group, request.id, *request.by)
+        options = TableOptions(expected, request.encoding, request.sheet)
         self._options = options
         self.table = self.truth_table = read_table(request.tables, options)
         self._truth_rows: Array | None = None
@@ -60,8 +57,6 @@ class Source:
         for table in (self.table, self.truth_table):
             if not table.height:
                 raise InputError(f"{table.name} has a header but no rows to evaluate.")
-        evaluated = {heading_key(name) for names in named[:3] if names for name in (names, *names.split(","))}
-        self._evaluated = columns.LIKELY_HEADINGS | evaluated
         if request.truth_file is not None:
             self._truth_rows = truth_rows(self.table, self.truth_table, request.id, self._evaluated)
         self._first: Source | None = None  # for a baseline, the source of the model itself

@@ -9,8 +9,8 @@ import numpy as np
 from hitmiss.core.arrays import Array
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
-from hitmiss.core.wording import folded, listing
-from hitmiss.readers.tables.table import Table, heading_key, several_files_hint
+from hitmiss.core.wording import folded, heading_key, listing
+from hitmiss.readers.tables.table import Table, several_files_hint
 
 # Headings as `heading_key` spells them. A second group counts only where none of the first is present.
 _TRUTH = (

@@ -9,11 +9,11 @@ import numpy as np
 from hitmiss.core.arrays import Array, Column, Rows
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.keys import Key, Keyed, check_keys
-from hitmiss.core.wording import counted, listing, quoted
+from hitmiss.core.wording import counted, heading_key, listing, quoted
 from hitmiss.readers.columns import ID_HEADINGS, has_fractions
 from hitmiss.readers.files import image_stem
 from hitmiss.readers.tables.cells import looks_numeric
-from hitmiss.readers.tables.table import Table, heading_key
+from hitmiss.readers.tables.table import Table
 
 _TOO_MANY_FOR_CHANCE = 10
 

@@ -17,8 +17,10 @@ def in_same_order(new: Result, old: Result) -> Result:
     if not (isinstance(new, ClassifierResult) and isinstance(old, ClassifierResult)) or new._ids is None:
         return old
     own, theirs = new._id_keys(), old._id_keys()
+    if own == theirs:
+        return old
     places = {key: place for place, key in enumerate(theirs)}
-    if own == theirs or not len(own) == len(theirs) == len(places) or set(own) != places.keys():
+    if not len(own) == len(theirs) == len(places) or set(own) != places.keys():
         return old
     return old._subset(np.array([places[key] for key in own], np.int32))._with(old._input_findings)
 

@@ -1,6 +1,5 @@
 """Finds each predicted image among the truth's: by file name where both have one, else by id."""
 
-import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from hitmiss.core.arrays import Rows
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding, doubt
 from hitmiss.core.keys import Key, is_numeral, natural_order
-from hitmiss.core.wording import counted, listing, quoted
+from hitmiss.core.wording import counted, heading_key, listing, quoted
 from hitmiss.detectors.dataset import Images
 from hitmiss.readers.detection.side import Options, Side
 from hitmiss.readers.files import without_image_suffix
@@ -152,7 +151,7 @@ def _refuse_unclear(truth: Side, predictions: Side, places: Rows, used: Rows) ->
 
 def _refuse_other_source(truth: Side, predictions: Side, places: Rows, used: Rows) -> None:
     theirs, own = truth.images.fields, predictions.images.fields
-    shared = [key for key in own[0] if re.sub("[ _.-]", "", str(key).lower()) in SOURCES] if len(used) else []
+    shared = [key for key in own[0] if heading_key(str(key)) in SOURCES] if len(used) else []
     for key in shared:
         known = {str(fields[key]) for fields in theirs if key in fields} - {""}
         for place in used[places[used] >= 0].tolist():

@@ -112,9 +112,9 @@ def read_text_truth(paths: Sequence[str], origin: str, options: Options, is_pose
 def read_text_predictions(paths: Sequence[str], origin: str, options: Options, truth: Side) -> list[Side]:
     rows = read_rows(paths, options.encoding, usual_count=5)
     # The truth's lines tell exactly whether a score follows the keypoints; without them the shape has to.
-    lengths = set(rows.counts[:1].tolist()) if truth.pose_length else set()
-    is_scored = lengths == {truth.pose_length + 1}
-    if not is_scored and without_keypoints(rows, False, lengths == {truth.pose_length}):
+    extra = int(rows.counts[0]) - truth.pose_length if truth.pose_length and len(rows.counts) else None
+    is_scored = extra == 1
+    if not is_scored and without_keypoints(rows, False, extra == 0):
         _refuse_unscored(rows)
     if boxes := without_keypoints(rows, True, is_scored):
         return _noting_pose(_predictions_of(boxes, paths, origin, options._replace(score_position="last")), rows)

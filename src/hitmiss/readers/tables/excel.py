@@ -13,9 +13,9 @@ import polars as pl
 
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
-from hitmiss.core.wording import folded, listing, printable, quoted
+from hitmiss.core.wording import folded, heading_key, listing, printable, quoted
 from hitmiss.readers.tables.header import ROWS_SAMPLED, Header, find_header, to_part
-from hitmiss.readers.tables.table import Part, heading_key
+from hitmiss.readers.tables.table import Part
 
 # A cell that holds something, in a column that `%s` describes.
 _CELL = rb'<(?:\w+:)?c r="(%s)(\d{1,9})"[^>/]*>'

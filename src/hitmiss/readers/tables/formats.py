@@ -14,12 +14,12 @@ import polars as pl
 from hitmiss.core.arrays import Array, is_missing
 from hitmiss.core.errors import InputError
 from hitmiss.core.keys import is_numeral
-from hitmiss.core.wording import counted, listing, printable
+from hitmiss.core.wording import counted, heading_key, listing, printable
 from hitmiss.readers import files
 from hitmiss.readers.tables import cells
 from hitmiss.readers.tables.delimited import read_delimited
 from hitmiss.readers.tables.memory import check_fits
-from hitmiss.readers.tables.table import Cells, Part, Table, heading_key, several_files_hint
+from hitmiss.readers.tables.table import Cells, Part, Table, several_files_hint
 
 _PARQUET, _NUMPY, _ZIP, _OLD_EXCEL = b"PAR1", b"\x93NUMPY", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".gz", ".npy")

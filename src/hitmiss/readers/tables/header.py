@@ -8,8 +8,9 @@ import polars as pl
 
 from hitmiss.core.arrays import Array
 from hitmiss.core.findings import Finding
+from hitmiss.core.wording import heading_key
 from hitmiss.readers.tables.cells import MISSING_WORDS, looks_numeric
-from hitmiss.readers.tables.table import Cells, Part, heading_key
+from hitmiss.readers.tables.table import Cells, Part
 
 ROWS_SAMPLED = 200
 _LONGEST_TITLE = 30

@@ -1,6 +1,5 @@
 """A table whose columns are converted only when they are asked for."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,15 +14,10 @@ from hitmiss.core.arrays import Array, Column, numeric
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
 from hitmiss.core.keys import Keyed, merged
-from hitmiss.core.wording import folded, listing, quoted
+from hitmiss.core.wording import folded, heading_key, listing, quoted
 from hitmiss.readers.tables import cells
 
 Cells: TypeAlias = pl.Series | Array
-
-
-def heading_key(heading: str) -> str:
-    """`True Label`, `true_label` and `true.label` are one heading."""
-    return re.sub(r"[_.\-]", "", folded(heading))
 
 
 def several_files_hint() -> str:
