@@ -30,6 +30,7 @@ lint: .venv/with-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6.11 check --error-on-warnings
 
 benchmark: .venv/with-benchmark
 	$(BIN)/python benchmarks/run.py

@@ -1,18 +1,15 @@
 """Draws the figures of the docs, from the repository's root: python docs/figures/draw.py
 
-The guide's own examples supply the data. The picture of the report needs Playwright and Chromium.
+The guide's own examples supply the data.
 """
 
 import doctest
-import shutil
-import tempfile
 from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.patches import Rectangle
-from playwright.sync_api import sync_playwright
 
 import hitmiss as hm
 
@@ -64,16 +61,6 @@ def overlap(true, guess):
     return draw
 
 
-def report_picture(table, result):
-    baseline = hm.binary(table["diagnosis"], table["naive_bayes"], positive="malignant")
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        path = hm.report(result, Path(folder, "report.html"), baseline=baseline, title="breast_cancer.csv")
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1200, "height": 1165})
-        page.goto(path.as_uri())
-        page.screenshot(path=HERE / "report.png")
-
-
 def worked_examples(table):
     cancer = hm.binary(table["diagnosis"], table["logistic"], positive="malignant", threshold=0.1)
     save("clinical", partial(hm.plot.calibration, cancer), partial(hm.plot.decision_curve, cancer), size=(9.6, 4.6))
@@ -94,4 +81,3 @@ if __name__ == "__main__":
     save("iou", *(overlap(guide["plate"], guess) for guess in guide["guesses"]), size=(8.6, 1.7))
     save("plates", lambda ax: hm.plot.average_precision(guide["plates"], ax=ax), size=(6, 4.4))
     worked_examples(guide["table"])
-    report_picture(guide["table"], guide["cancer"])

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from hitmiss.api.decisions import choose_threshold, compare, interval, slices
     from hitmiss.api.detection_tally import DetectionTally
     from hitmiss.api.detectors import detection, explain
-    from hitmiss.api.errors import errors
+    from hitmiss.api.errors import errors, save_label_faults
     from hitmiss.api.ranking import rank
     from hitmiss.api.studies import report, study
     from hitmiss.api.tables import classification
@@ -41,7 +41,7 @@ _HOMES = {
     "api.decisions": "choose_threshold compare interval slices",
     "api.detection_tally": "DetectionTally",
     "api.detectors": "detection explain",
-    "api.errors": "errors",
+    "api.errors": "errors save_label_faults",
     "api.ranking": "rank",
     "api.studies": "report study",
     "api.tables": "classification",
@@ -103,6 +103,7 @@ __all__ = [
     "protocol",
     "rank",
     "report",
+    "save_label_faults",
     "set_threads",
     "slices",
     "study",

@@ -17,7 +17,6 @@ import hitmiss as hm
 from hitmiss.integrations.coco import COCO, COCOeval
 
 pytestmark = [
-    pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning"),
     pytest.mark.filterwarnings("ignore::hitmiss.FindingWarning"),
 ]
 PACKAGES = (COCO, COCOeval), (ReferenceCOCO, Reference)

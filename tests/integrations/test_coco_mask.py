@@ -7,8 +7,6 @@ from pycocotools import mask as reference
 import hitmiss as hm
 from hitmiss.integrations.coco import mask
 
-pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
-
 
 def same(name, *arguments):
     ours, theirs = (getattr(module, name)(*arguments) for module in (mask, reference))

@@ -75,7 +75,7 @@ def test_a_workbook_has_a_sheet_for_each_table(tmp_path):
 @pytest.mark.parametrize("language", ["en", "ko"])
 def test_the_page_of_a_ranking(tmp_path, language):
     page = hm.report(BOARD, tmp_path / "r.html", language=language).read_text()
-    assert (page.count("data:image/svg+xml"), "<i>|" in page, "&lt;i&gt;" in page) == (4, False, True)
+    assert (page.count("<figure"), "<i>|" in page, "&lt;i&gt;" in page) == (3, False, True)
 
 
 @pytest.mark.parametrize(("form", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF")])

@@ -1,115 +1,19 @@
+import ast
 import re
 import shutil
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 from support import writers
-from support.scenes import B, dataset, guess, natural, thing
+from support.scenes import B, dataset, guess, natural, save, thing
+from support.shapes import mask_scene
 
 import hitmiss as hm
 from hitmiss.core.words import Words
 
-BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 MARKUP = '</script><img src=x onerror="alert(1)">{{7*7}}'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if BROWSER is None:
-        pytest.skip("There is no Chromium on the PATH, so the report is not tested in a browser.")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER, args=QUIET)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a result's report. The test fails on any console message, dialog or request."""
-    page, trouble = browser.new_page(), []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda what: trouble.append(what))
-    page.on(
-        "request",
-        lambda request: request.is_navigation_request() or request.url.startswith("data:") or trouble.append(request),
-    )
-
-    def open_report(result, **options):
-        page.goto(hm.report(result, tmp_path / "report.html", **options).as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert trouble == []
-
-
-def drag(page, selector, share):
-    page.locator(selector).scroll_into_view_if_needed()
-    box = page.locator(selector).bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    page.mouse.down()
-    page.mouse.move(box["x"] + box["width"] * share, box["y"] + box["height"] / 2, steps=3)
-    page.mouse.up()
-    return float(page.inner_text("#threshold"))
-
-
-def assert_shows(page, counts, beta=1):
-    shown = page.evaluate(
-        "Object.fromEntries([...document.querySelectorAll('[data-value]')].map(cell => [cell.dataset.value, "
-        "cell.textContent]))"
-    )
-    values = {key: counts.fbeta(beta) if key == "fbeta" else counts[key] for key in shown}
-    assert shown == {
-        key: f"{value:,}" if len(key) == 2 else f"{value:.4f}".replace("nan", "undefined")
-        for key, value in values.items()
-    }
-    assert (
-        float(page.get_attribute("#pr-chart circle", "cx")) == pytest.approx(44 + 240 * counts.recall)
-        or not counts.tp + counts.fp
-    )
-
-
-@pytest.mark.parametrize(("rows", "kind"), [(64, np.float64), (100_000, np.float32)])
-def test_the_explorer_gives_a_classifiers_numbers(show, rows, kind):
-    truth = np.arange(rows) % 2 == 0
-    result = hm.binary(
-        truth, (1 / (1 + np.exp(-np.random.default_rng(0).normal(size=rows) - 2 * truth + 1))).astype(kind)
-    )
-    page = show(result)
-    assert_shows(page, result.at(0.5))
-    page.select_option("#beta", "2")
-    seen = []
-    for selector, share in [*(("#slider", share) for share in (0, 0.2, 0.55, 0.93, 1)), ("#scores-chart", 0.3)]:
-        seen.append(drag(page, selector, share))
-        assert_shows(page, result.at(seen[-1]), beta=2)
-    assert len(set(seen)) == 6
-    page.focus("#slider")
-    page.keyboard.press("ArrowRight")
-    assert float(page.inner_text("#threshold")) > seen[-1]
-
-
-@pytest.mark.parametrize("protocol", ["coco", "voc12"])
-def test_the_explorer_gives_a_detectors_numbers(show, protocol):
-    truth, predictions = natural(0)
-    for one in truth["annotations"][::7]:
-        one["iscrowd"] = 1
-    result = hm.detection(truth, predictions, protocol=protocol)
-    page = show(result)
-    threshold = drag(page, "#slider", 0.4)
-    assert_shows(page, result.at(threshold))
-    page.select_option("#series", "class3")
-    for iou, share in (("0.75", 0.2), ("0.9", 0.7)):
-        page.select_option("#iou", iou)
-        threshold = drag(page, "#slider", share)
-        assert_shows(page, result.at(threshold, iou=float(iou)).classes["class3"])
 
 
 def test_the_class_table_sorts_and_searches(show):
@@ -122,7 +26,7 @@ def test_the_class_table_sorts_and_searches(show):
     weakest = sorted(result.classes, key=lambda name: result.classes[name].ap)
     assert names() == weakest[:25]
     page.click("#show-all")
-    page.get_by_role("button", name="Class", exact=True).press("Enter")
+    page.locator("#class-table").get_by_role("button", name="Class", exact=True).press("Enter")
     assert names() == list(result.classes)
     page.fill("#search", "SS3")
     assert names() == ["class3", "class30"]
@@ -137,14 +41,17 @@ def test_names_stay_text_on_a_phone(show, tmp_path, language):
     page = show(result, baseline=result, require="ap[*]>=0.99", by="folder", title=MARKUP, language=language)
     page.set_viewport_size({"width": 360, "height": 700})
     assert MARKUP in page.locator("#class-table tbody th").all_inner_texts()
-    assert page.locator("img").count() == page.locator(".gallery figure").count() > 0
+    assert page.locator("img").count() == 0 < page.locator(".crop").count()
+    page.click(".crop")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert ("임계값 탐색기" in page.inner_text("main")) == (language == "ko")
 
 
 def test_both_languages_have_every_text_with_the_same_blanks():
     english, korean = Words("en").texts, Words("ko").texts
-    assert english.keys() == {key for key in korean if not key.startswith(("titles.", "meanings.", "findings."))}
+    assert english.keys() == {
+        key for key in korean if not key.startswith(("titles.", "meanings.", "said.", "methods."))
+    }
     for key, text in english.items():
         assert set(re.findall(r"{\w+}", str(text))) == set(re.findall(r"{\w+}", korean[key])), key
 
@@ -164,3 +71,128 @@ def test_a_result_displays_in_a_notebook():
     assert "<table>" in shown
     assert "&lt;img" in shown
     assert "<img" not in shown
+
+
+def test_every_finding_has_its_korean_text():
+    korean, keys = Words("ko").texts, set()
+    for path in (Path(__file__).parents[2] / "src").rglob("*.py"):
+        for call in (node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Call)):
+            name, given = getattr(call.func, "id", ""), [getattr(one, "value", None) for one in call.args]
+            if name not in ("note", "doubt", "say", "undefined", "said"):
+                continue
+            parts = {"undefined": ["undefined-metric", *given[1:]], "said": given[1:]}.get(name, given[::2])
+            if all(isinstance(part, str) for part in parts) and parts != ["units-dependent"]:
+                keys.add(key := "said." + ".".join(parts))
+                assert set(re.findall(r"{(\w+)}", korean[key])) <= {one.arg for one in call.keywords}, key
+    assert len(keys) > 150
+
+
+def test_the_korean_page_is_all_korean(show):
+    truth, predictions = natural(0)
+    for number, image in enumerate(truth["images"]):
+        image["장소"] = ["가", "나", ""][number % 3]
+    for category in truth["categories"]:
+        category["name"] = f"종류{category['id']}"
+    result = hm.detection(truth, [one for one in predictions if one["score"] > 0.3], protocol="ultralytics")
+    rules = ["ap[*]>=0.99", "ap[*]>=0", "not_worse(map)", "worst(map)>=0.9", "gap(map)<=1"]
+    page = show(
+        result,
+        baseline=hm.detection(truth, predictions, protocol="ultralytics"),
+        require=rules,
+        by="장소",
+        threshold="f1",
+        language="ko",
+    )
+    text = page.evaluate(
+        "[...document.querySelectorAll('code,script')].forEach(one => one.remove()) || document.body.textContent"
+    )
+    words = {word.lower() for word in re.findall(r"[A-Za-z][a-z]{2,}", text)}
+    names = "delta worst gap map holm shift label studio ultralytics picture jpg images assurance xyxy low require"
+    assert words <= set(names.split())
+    assert "대각선 위" not in text
+    assert "가장 낮은 점수가 0.3" in text
+
+
+def test_the_decision_comes_first(show, tmp_path, command):
+    truth, predictions = natural(0, images=200)
+    worse = [one for one in predictions if one["category_id"] != 2]
+    files = [
+        save(tmp_path / f"{name}.json", one) for name, one in (("truth", truth), ("new", worse), ("old", predictions))
+    ]
+    rules = "--require", "map>=0.01", "--require", "not_worse(ap[*])"
+    command("detection", *files[:2], "--baseline", files[2], *rules, "--report", tmp_path / "r.html")
+    page = show(tmp_path / "r.html")
+    text = page.inner_text("#summary")
+    places = [
+        text.index(part) for part in ("new.json", "old.json", "truth.json", "Failed", "is worse", "Passed", "fell")
+    ]
+    assert places == sorted(places)
+    assert page.inner_text(".chip.worse").startswith("class2")
+    assert not page.is_visible("#glossary dl")
+    assert not page.is_visible("#notes li")
+    page.click("nav a[href='#glossary']")
+    assert page.is_visible("#glossary dl")
+    assert page.locator("nav").bounding_box()["y"] == 0 < page.evaluate("scrollY")
+
+
+def test_masks_are_no_boxes_and_a_prevalence_is_named(show):
+    page = show(hm.detection(*mask_scene(0), geometry="mask"))
+    text = page.evaluate(
+        "document.querySelectorAll('script').forEach(one => one.remove()) || document.body.textContent"
+    )
+    assert "box" not in text.lower()
+    result = hm.binary([1, 0, 1, 0], [0.9, 0.5, 0.5, 0.1]).at_prevalence(0.01)
+    assert "prevalence of 1%" in show(result).inner_text("#summary")
+
+
+def test_a_phone_cuts_no_number_and_keeps_the_names(show):
+    truth, predictions = natural(0, categories=range(1, 21))
+    result = hm.detection(truth, predictions, threshold=0.5)
+    page = show(result, reader={"viewport": {"width": 360, "height": 700}}, baseline=result)
+    outside = (
+        "[...document.querySelectorAll('table:not(.matrix) td')].filter(one => one.getBoundingClientRect().right > 360)"
+    )
+    assert page.evaluate(f"{outside}.length") == 0
+    page.evaluate("document.querySelector('#matrix .scroll').scrollLeft = 9999")
+    assert page.evaluate("document.querySelector('#matrix .scroll').scrollLeft") > 0
+    assert 0 <= page.locator(".matrix tbody th").first.bounding_box()["x"] < 20
+
+
+def test_paper_has_every_class_and_headings_on_each_page(show, tmp_path):
+    page = show(hm.detection(*natural(0, images=300, categories=range(1, 121))))
+    page.fill("#search", "class7")
+    page.emulate_media(media="print")
+    assert page.locator("#class-table tbody tr:visible").count() == 120
+    if shutil.which("pdftotext"):
+        page.pdf(path=tmp_path / "report.pdf")
+        text = subprocess.run(
+            ["pdftotext", "-layout", tmp_path / "report.pdf", "-"], capture_output=True, text=True
+        ).stdout
+        sheets = [sheet for sheet in text.split("\f") if re.search(r"class\d+ +\d+ +\d\.\d{4}", sheet)]
+        assert len(sheets) > 1
+        assert all(re.search("Class +Objects +AP", sheet) for sheet in sheets)
+
+
+def test_the_dark_theme_and_the_matrix_without_javascript(show):
+    result = hm.multiclass([0, 0, 0, 1, 1, 2], predicted=[0, 1, 1, 1, 2, 2])
+    page = show(result, reader={"color_scheme": "dark", "java_script_enabled": False})
+
+    def colours(selector, name="backgroundColor"):
+        return page.eval_on_selector_all(selector, f"all => all.map(one => getComputedStyle(one).{name})")
+
+    assert (colours("body"), colours("body", "color")) == (["rgb(20, 24, 30)"], ["rgb(228, 232, 238)"])
+    assert page.locator(".matrix td").all_inner_texts() == ["1", "2", "", "", "1", "1", "", "", "1"]
+    shades = [float(colour.strip(")").split(",")[3]) for colour in colours(".matrix td:not(.right)")]
+    assert shades[0] > shades[3] > 0 == shades[1]
+
+
+def test_a_ranking_draws_in_korean(show):
+    truth = np.arange(200) % 2
+    models = {
+        name: hm.binary(truth, truth + np.random.default_rng(0).normal(0, noise, 200))
+        for name, noise in ((MARKUP, 0.5), ("나", 3))
+    }
+    page = show(hm.rank(models), language="ko")
+    assert page.locator(".forest .name").all_inner_texts() == [MARKUP, "나"]
+    assert page.locator(".track.out").count() == 1
+    assert "재현율" in page.text_content(".chart")

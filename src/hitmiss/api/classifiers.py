@@ -302,5 +302,13 @@ def average_precision(
     if positives is not None and not (isinstance(positives, int | float | np.number) and found <= positives < np.inf):
         raise InputError(f"There are {counted(found, 'hit')}, so positives is at least that, not {quoted(positives)}.")
     if not (found or positives):
-        issue_warnings([doubt("undefined-metric", "There is nothing to be found, so average precision is undefined.")])
+        issue_warnings(
+            [
+                doubt(
+                    "undefined-metric",
+                    "There is nothing to be found, so average precision is undefined.",
+                    "no-positives",
+                )
+            ]
+        )
     return Ranking(checked, is_hit, positives=positives or found).areas[key]

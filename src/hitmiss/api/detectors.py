@@ -205,7 +205,9 @@ def evaluate_detector(
     is_used = {"hierarchy": rules.hierarchy, "image_labels": rules.verified != "all"}
     if unused := [option(name) for name in is_used if getattr(options, name) and not is_used[name]]:
         text = f"{' and '.join(unused)} cannot affect {rules.name}. Use {option('protocol', 'openimages')}."
-        evaluation = evaluation.with_findings([doubt("option-unused", text)])
+        evaluation = evaluation.with_findings(
+            [doubt("option-unused", text, "protocol", names=unused, protocol=rules.name)]
+        )
 
     def other_data(paths: Sequence[str]) -> DetectionEvaluation:
         return evaluate_detector(paths[0], paths[1], rules, replace(options, split=None, images=None), Asked(), False)
@@ -222,9 +224,11 @@ def read_and_evaluated(truth: Any, predictions: Any, rules: Protocol, options: R
     with recording() as paths:
         joined = load(truth, predictions, options)
     evaluation = diagnosed(joined, evaluate_dataset(joined.dataset, rules))
-    label = shown_path(os.fspath(predictions)) if isinstance(predictions, str | os.PathLike) else ""
+    label, truth_label = (
+        shown_path(os.fspath(side)) if isinstance(side, str | os.PathLike) else "" for side in (predictions, truth)
+    )
     paths.update(filter(None, joined.dataset.images.files))
-    return replace(evaluation, origin=Origin(os.getcwd(), tuple(paths), label=label))
+    return replace(evaluation, origin=Origin(os.getcwd(), tuple(paths), label=label, truth_label=truth_label))
 
 
 def explain(

@@ -10,6 +10,7 @@ from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import issue_warnings
 from hitmiss.core.options import changed_options, checked_options
 from hitmiss.present.output_files import check_not_input
+from hitmiss.present.page_options import USUAL_MEGABYTES, PageOptions, cells_from
 from hitmiss.readers.files import PathLike
 from hitmiss.results.result import AnyResult, evaluation_of
 from hitmiss.studies.analysis import analyse
@@ -108,6 +109,15 @@ def study(
     return Study(analysis)
 
 
+def _rows_given(subject: object) -> int:
+    rows = getattr(getattr(subject, "evaluation", None), "held_rows", None)
+    if rows is None or rows.was_sorted:
+        raise InputError(
+            "metadata goes with a classifier's result whose rows are in the order in which they were given."
+        )
+    return len(rows.truth if rows.is_kept is None else rows.is_kept)
+
+
 def report(
     result: "AnyResult | Study | Leaderboard",
     path: PathLike,
@@ -117,6 +127,8 @@ def report(
     require: str | Sequence[str] = (),
     by: ArrayLike = None,
     images: PathLike | None = None,
+    metadata: Any = None,
+    report_size: float = USUAL_MEGABYTES,
     title: str | None = None,
     language: str = "en",
     confidence: float = 0.95,
@@ -134,7 +146,11 @@ def report(
     baseline, threshold, require, by, confidence, seed, resamples
         For a result, as `study` takes them.
     images : path, optional
-        The folder of pictures for the gallery, if the data set did not give one.
+        The folder of pictures, if the data set did not give one. A classifier's ids, or a column, name the files.
+    metadata : data frame or dict, optional
+        Columns to show beside a classifier's mistakes, with a value for each row. By default its table's others.
+    report_size : float
+        The most that a page may take, in megabytes. It says what it left out.
     title : str, optional
         Stands beside the page's heading.
     language : {"en", "ko"}
@@ -173,5 +189,6 @@ def report(
         )
     subject = standings_of(result) if isinstance(result, Leaderboard) else analysis_of(result)
     check_not_input(os.fspath(path), subject.input_files)
-    write_report(subject, os.fspath(path), language, title, images)
+    cells_of = None if metadata is None else cells_from(metadata, _rows_given(subject))
+    write_report(subject, os.fspath(path), PageOptions(language, title, images, report_size, cells_of))
     return Path(path)

@@ -76,6 +76,8 @@ def evaluate_tables(
             replace(request, tables=others, truth_file=None, by=(), fold=None), options, beta
         ),
         columns.label,
+        columns.truth_label(opened),
+        partial(opened.other_cells, columns.request),
     )
     return replace(model, held_rows=model.rows._replace(ids=ids), origin=origin)
 

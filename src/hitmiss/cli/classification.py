@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from hitmiss.cli.declare import among, argument, command
-from hitmiss.cli.options import BETA, SCHEDULER, STUDY, THREADS
+from hitmiss.cli.options import BETA, PICTURES, SCHEDULER, STUDY, THREADS
 from hitmiss.cli.output import checked_request, show
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.options import options_of, unusable_on_dask
@@ -44,7 +44,7 @@ def classification(tables: list[str], given: dict[str, Any]) -> None:
                 f"{option(unusable[0])} needs all rows in one process, and so does not go with --scheduler."
             )
         evaluation = classify(given["scheduler"], columns, threshold, given["beta"])
-    show(given, analyse(evaluation.with_findings(given["findings"]), request), inputs)
+    show(given, analyse(evaluation.with_findings(given["findings"]), request), inputs, given["images"])
 
 
 CLASSIFICATION = command(
@@ -57,5 +57,6 @@ CLASSIFICATION = command(
         "beta": BETA,
         **options_of(TaskOptions),
         **STUDY,
+        "images": PICTURES,
     },
 )

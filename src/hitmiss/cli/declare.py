@@ -69,7 +69,9 @@ def command(run: Callable[..., None], arguments: list[Parameter], records: Mappi
                     text = (
                         f"{_flag(name, record)} takes one value, but was given {listing(values)}. Only the last counts."
                     )
-                    given["findings"].append(doubt("option-repeated", text))
+                    given["findings"].append(
+                        doubt("option-repeated", text, flag=_flag(name, record), values=listing(values))
+                    )
             given[name] = record.from_text(value) if record.from_text and value is not None else value
         run(*(typed[one.name] for one in arguments), given)
 

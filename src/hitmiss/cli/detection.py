@@ -5,7 +5,17 @@ from typing import Any
 
 from hitmiss.api.detectors import Asked, evaluate_detector
 from hitmiss.cli.declare import among, command
-from hitmiss.cli.options import BETA, OUTCOMES, SCHEDULER, SIDES, STUDY, THREADS, iou_thresholds, parse_protocol
+from hitmiss.cli.options import (
+    BETA,
+    LABEL_FAULTS,
+    OUTCOMES,
+    SCHEDULER,
+    SIDES,
+    STUDY,
+    THREADS,
+    iou_thresholds,
+    parse_protocol,
+)
 from hitmiss.cli.output import checked_request, show
 from hitmiss.core.options import Option, options_of
 from hitmiss.readers.detection_options import ReadingOptions, reading_options
@@ -72,5 +82,6 @@ DETECTION = command(
         "beta": BETA,
         **STUDY,
         "outcomes": OUTCOMES,
+        "label_faults": LABEL_FAULTS,
     },
 )

@@ -60,6 +60,8 @@ JSON = _output("Print JSON instead of tables.", kind=bool)
 PLOTS = _output("Save figures in this folder.", "DIR")
 PLOT_FORMAT = _output("Of the figures. Default: png.", choices=("png", "svg", "pdf"))
 OUTCOMES = _output("Save the outcome of each prediction and object, as .csv, .xlsx, .parquet or .jsonl.", "FILE")
+LABEL_FAULTS = _output("Save the images whose labels are likely wrong, for Label Studio and CVAT.", "DIR")
+PICTURES = _output("Show the mistakes' pictures in the report. The id, or a column, names the files.", "DIR")
 FILES = {
     "report": _output("Write a report, by its suffix: .html, .md, .tex or .xlsx.", "FILE"),
     "plots": PLOTS,
@@ -71,5 +73,6 @@ STUDY = {
     "json": JSON,
     **options_of(Request),
     **FILES,
+    "report_size": _output("The most that an HTML report may take. Default: 10.", "MB", kind=float),
     "normalize": _output("Show the confusion matrix as shares of each row or column.", choices=("row", "column")),
 }

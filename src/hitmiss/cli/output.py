@@ -16,6 +16,7 @@ from hitmiss.core.threads import set_threads
 from hitmiss.core.wording import printable
 from hitmiss.present import terminal
 from hitmiss.present.output_files import check_not_input
+from hitmiss.present.page_options import USUAL_MEGABYTES, PageOptions
 from hitmiss.stats.tuning import is_rule
 from hitmiss.studies.analysis import Analysis
 from hitmiss.studies.request import Request
@@ -32,8 +33,14 @@ def checked_request(given: Mapping[str, Any], inputs: Sequence[str | None]) -> t
     """With the threshold, if it is a plain one: that goes to the evaluation. Checks what it can before any reading."""
     request = checked_options(Request, **among(given, Request))
     set_threads(given["threads"])
+    _page_options(given)
     check_outputs(given, [path for path in (*inputs, request.baseline) if path])
     return (request, None) if is_rule(request.threshold) else (replace(request, threshold=None), request.threshold)
+
+
+def _page_options(given: Mapping[str, Any]) -> PageOptions:
+    size = given.get("report_size")
+    return PageOptions(given["language"] or "en", megabytes=USUAL_MEGABYTES if size is None else size)
 
 
 def check_outputs(given: Mapping[str, Any], inputs: Sequence[str]) -> None:
@@ -45,14 +52,18 @@ def check_outputs(given: Mapping[str, Any], inputs: Sequence[str]) -> None:
 
 
 def write_files(
-    given: Mapping[str, Any], subject: "Analysis | Standings", inputs: Sequence[str | None], title: str
+    given: Mapping[str, Any],
+    subject: "Analysis | Standings",
+    inputs: Sequence[str | None],
+    title: str,
+    pictures: str | None = None,
 ) -> None:
     paths = [path for path in (*inputs, *subject.input_files) if path]
     check_outputs(given, paths)
     if given["report"] is not None:
         from hitmiss.present.reports import write_report
 
-        write_report(subject, given["report"], given["language"] or "en", title)
+        write_report(subject, given["report"], replace(_page_options(given), title=title, images=pictures))
     if given["plots"] is not None:
         from hitmiss.present.figures.folder import save_figures
 
@@ -71,17 +82,25 @@ def print_all(given: Mapping[str, Any], found: Mapping[str, Any] | Document, fin
         terminal.print_findings(warnings)
         terminal.print_document(found[lead:])
     terminal.print_findings([finding for finding in findings if finding.severity != "warning"])
-    terminal.print_written([path for name in ("report", "plots", "outcomes") if (path := given.get(name))])
+    terminal.print_written(
+        [path for name in ("report", "plots", "outcomes", "label_faults") if (path := given.get(name))]
+    )
 
 
 def file_title(path: str) -> str:
     return os.path.basename(os.path.abspath(path))
 
 
-def show(given: Mapping[str, Any], analysis: Analysis, inputs: Sequence[str | None]) -> None:
+def show(
+    given: Mapping[str, Any], analysis: Analysis, inputs: Sequence[str | None], pictures: str | None = None
+) -> None:
     """The first of the `inputs` gives the report its title."""
     study = Study(analysis)
-    write_files(given, analysis, inputs, file_title(inputs[0] or ""))
+    write_files(given, analysis, inputs, file_title(inputs[0] or ""), pictures)
+    if given.get("label_faults") is not None:
+        from hitmiss.present.relabelling.files import save_faults
+
+        save_faults(analysis.evaluation, given["label_faults"], analysis.input_files)
     if given.get("outcomes") is not None:
         from hitmiss.present.export import save_table
 

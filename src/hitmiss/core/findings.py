@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from hitmiss.core.wording import counted
+from hitmiss.core.wording import Said, counted, said
 
 
 class FindingWarning(UserWarning):
@@ -65,15 +65,30 @@ class Finding(NamedTuple):
         >>> hm.Finding("no-scores", "Only labels were given.").to_dict()["severity"]
         'note'
         """
-        return {"code": self.code, "message": self.message, "severity": self.severity}
+        return {"code": self.code, "message": str(self.message), "severity": self.severity}
 
 
-def doubt(code: str, message: str) -> Finding:
-    return Finding(code, message, "warning")
+def note(code: str, text: str, case: str = "", /, **facts: object) -> Finding:
+    """The code, and the `case` where a code has several messages, name the text in other languages."""
+    return Finding(code, text if isinstance(text, Said) else said(text, f"{code}.{case}" if case else code, **facts))
 
 
-def undefined(message: str) -> Finding:
-    return Finding("undefined-metric", message)
+def doubt(code: str, text: str, case: str = "", /, **facts: object) -> Finding:
+    return as_warning(note(code, text, case, **facts))
+
+
+def as_warning(finding: Finding, is_doubtful: bool = True) -> Finding:
+    return finding._replace(severity="warning" if is_doubtful else "note")
+
+
+def mended_by(cause: Finding, change: str, mended: float, now: float) -> Finding:
+    """The cause of a poor mAP, with what mending it gives. `change` has the options that do so, if any do."""
+    text = f"{cause.message} {f'With {change}' if change else 'Mended'}, mAP is {mended:.4f} instead of {now:.4f}."
+    return doubt(cause.code, said(text, "mended", cause=cause.message, how=change, mended=mended, now=now))
+
+
+def undefined(text: str, case: str, /, **facts: object) -> Finding:
+    return note("undefined-metric", text, case, **facts)
 
 
 def repeats_found(count: int, differing: bool, noun: str) -> list[Finding]:
@@ -84,10 +99,12 @@ def repeats_found(count: int, differing: bool, noun: str) -> list[Finding]:
                 "repeated-ids",
                 f"{summary}, although what stands under that id differs. "
                 "Call a tally's reset() between epochs, and keep ids unique across all batches and ranks.",
+                "differing",
+                count=count,
             )
         ]
     return (
-        [Finding("repeated-ids", f"{summary}, as a distributed sampler's padding causes. Each counts once.")]
+        [note("repeated-ids", f"{summary}, as a distributed sampler's padding causes. Each counts once.", count=count)]
         if count
         else []
     )

@@ -86,3 +86,15 @@ def joined_scores(parts: Sequence[Scores]) -> Array:
     return np.concatenate(
         list(map(widened, parts)), dtype=common_type(part.score_type for part in parts if part.values.size)
     )
+
+
+def shortest_above(score: float, below: float, least_digits: int = 1) -> float:
+    """The number with the fewest digits that is above `below` and at most `score`."""
+    from decimal import ROUND_FLOOR, Decimal
+
+    whole = Decimal(repr(score))
+    for digits in range(least_digits, 17):
+        short = float(whole.quantize(Decimal(1).scaleb(whole.adjusted() - digits + 1), ROUND_FLOOR))
+        if short > below:
+            return short
+    return score

@@ -3,11 +3,25 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os.path import commonprefix
 
 _LONGEST_QUOTE, _WIDEST_NAME = 60, 40
 _DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+class Said(str):
+    """English text, with what it takes to say the same in another language."""
+
+    key: str
+    facts: Mapping[str, object]
+
+
+def said(text: str, key: str, /, **facts: object) -> Said:
+    """Other languages have a text under `said.KEY` in core/texts, which the `facts` fill."""
+    sentence = Said(text)
+    sentence.key, sentence.facts = key, facts
+    return sentence
 
 
 def printable(text: object) -> str:
@@ -33,7 +47,9 @@ def quoted(value: object) -> str:
 def listing(values: Iterable[object], most: int = 6) -> str:
     items = list(values)
     shown = ", ".join(quoted(item) for item in items[:most])
-    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown or "none"
+    if len(items) > most:
+        return said(f"{shown} and {len(items) - most:,} more", "listing", shown=shown, count=len(items) - most)
+    return shown or said("none", "listing-empty")
 
 
 def counted(count: float, noun: str, plural: str = "") -> str:
@@ -104,3 +120,8 @@ def shortened_apart(texts: Sequence[str], widest: int = _WIDEST_NAME) -> list[st
         parts = [shortened(f"...{text[start:]}" if start else text, widest) for text in group]
         short |= zip(group, parts if len(set(parts)) == len(group) else group, strict=True)
     return [short[text] for text in texts]
+
+
+def cell_texts(cells: Iterable[object]) -> list[str]:
+    """A missing value is empty."""
+    return ["" if cell is None or str(cell) in ("nan", "<NA>", "NaT") else str(cell) for cell in cells]

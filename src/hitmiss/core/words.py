@@ -9,7 +9,7 @@ from typing import Any
 
 from hitmiss.core.document import Message, Number
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.wording import amount, decimal, exact, listing, printable, quoted
+from hitmiss.core.wording import Said, amount, decimal, exact, listing, printable, quoted
 
 LANGUAGES = ("en", "ko")
 _FORMATS: dict[str, Callable[[float], str]] = {
@@ -34,6 +34,13 @@ def texts_in(language: str) -> dict[str, Any]:
         }
 
 
+class _Options:
+    """Lets a text name an option as {option[images]}."""
+
+    def __getitem__(self, name: str) -> str:
+        return option(name)
+
+
 class Words:
     def __init__(self, language: str = "en") -> None:
         if language not in LANGUAGES:
@@ -47,6 +54,9 @@ class Words:
             return self.texts["undefined"] if math.isnan(cell.value) else _FORMATS[cell.style](cell.value)
         if isinstance(cell, list):
             return ", ".join(map(self, cell))
+        if isinstance(cell, Said) and (template := self.texts.get(f"said.{cell.key}")):
+            facts = {name: self._fact(value) for name, value in cell.facts.items()}
+            return " ".join(template.format(option=_Options(), **facts).split())
         if not isinstance(cell, Message):
             return printable(cell)
         template = self.texts[cell.key] if cell.default is None else self.texts.get(cell.key, cell.default)
@@ -54,3 +64,6 @@ class Words:
         if isinstance(count := cell.values.get("count"), int | float):
             values["count"] = amount(count)
         return str((template[count != 1] if isinstance(template, list) else template).format(**values))
+
+    def _fact(self, value: object) -> str:
+        return amount(value) if isinstance(value, int) else f"{value:.4g}" if isinstance(value, float) else self(value)

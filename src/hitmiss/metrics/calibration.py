@@ -9,7 +9,7 @@ import numpy as np
 from hitmiss.core import threads
 from hitmiss.core.arrays import Array, Floats, Value, ratio
 from hitmiss.core.document import Cell, Document, Number, Printed, Section, message
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import Finding, note
 from hitmiss.core.thresholds import in_score_type
 from hitmiss.metrics.lookup import metric_section
 from hitmiss.metrics.ranking import Ranking, SortedScores
@@ -126,7 +126,7 @@ def overall_findings(calibration: Calibration) -> list[Finding]:
         f"The scores add up to {expected / observed:.2g} times the number of positives, so they cannot be read as "
         f"probabilities. The calibration error ({calibration.ece:.2g}) is small only because positives are rare."
     )
-    return [Finding("calibration-misleads", message)]
+    return [note("calibration-misleads", message, times=expected / observed, ece=calibration.ece)]
 
 
 def calibrate(ranking: Ranking, bins: int = USUAL_BINS) -> Calibration:

@@ -187,7 +187,11 @@ def count_findings(counts: Counts) -> list[Finding]:
         keys = [key for key in (*affected, "f1", "f2", "f0.5", "accuracy", "mcc", "kappa") if key in unexplained]
         if keys and margin == 0:
             unexplained = [key for key in unexplained if key not in keys]
-            findings.append(undefined(f"{cause}, so {', '.join(keys)} {'is' if len(keys) == 1 else 'are'} undefined."))
+            findings.append(
+                undefined(
+                    f"{cause}, so {', '.join(keys)} {'is' if len(keys) == 1 else 'are'} undefined.", "margin", keys=keys
+                )
+            )
     if has_negatives:
         findings += accuracy_findings(rates["accuracy"], rates["balanced_accuracy"], _majority_share(counts), 2)
     return findings

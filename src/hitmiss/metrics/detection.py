@@ -7,7 +7,7 @@ from hitmiss.metrics.metric import Metric
 _KEY = re.compile(r"(m?)(ap|ar|[pr]$)(\d*)(?:_(small|medium|large|rare|common|frequent|iou(\d+)))?")
 _HELP = {
     "map": "Average precision averaged over classes and the protocol's IoUs; compare it only under the same protocol.",
-    "mapN": "mAP when a box must overlap by {n}%; rely on the level that matches how exact your boxes must be.",
+    "mapN": "mAP when a hit must match its object by {n}%; rely on the level that your use demands.",
     "map_size": "mAP on objects of this size alone; use it to see which sizes the model struggles with.",
     "map_rare": "mAP of the classes that LVIS counts as rare; use it to judge the long tail.",
     "map_common": "mAP of the classes that LVIS counts as common; use it to judge the middle of the range.",

@@ -1,6 +1,6 @@
 """Findings for when a rare class makes accuracy or ROC AUC flatter the model."""
 
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import Finding, note
 
 _IMBALANCED = 1.3  # the commonest class, as a multiple of an even share
 _ACCURACY_GAP, _CLEAR_LEAD = 0.05, 0.15
@@ -19,7 +19,7 @@ def accuracy_findings(accuracy: float, balanced: float, chance: float, class_cou
         f"Accuracy is {accuracy:.4g}, but always giving the commonest answer scores {chance:.4g}. "
         f"Judge by balanced accuracy ({balanced:.4g}), or by precision and recall."
     )
-    return [Finding("accuracy-misleads", message)]
+    return [note("accuracy-misleads", message, accuracy=accuracy, chance=chance, balanced=balanced)]
 
 
 def auc_findings(auc: float, average_precision: float, prevalence: float) -> list[Finding]:
@@ -29,4 +29,4 @@ def auc_findings(auc: float, average_precision: float, prevalence: float) -> lis
         f"Only {100 * prevalence:.2g}% of rows are positive, so ROC AUC ({auc:.4g}) hardly feels false alarms. "
         f"Average precision ({average_precision:.4g}) shows what they cost."
     )
-    return [Finding("auc-misleads", message)]
+    return [note("auc-misleads", message, share=100 * prevalence, auc=auc, precision=average_precision)]

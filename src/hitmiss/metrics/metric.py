@@ -150,7 +150,8 @@ class Metric(NamedTuple):
 
     @property
     def base_label(self) -> Message:
-        return Message(f"titles.{self.base}", {}, self.title)
+        name = self.family if "N" in self.family else self.base
+        return Message(f"titles.{name}", {"n": self.number}, self.title)
 
     @property
     def label(self) -> Message:

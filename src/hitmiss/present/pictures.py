@@ -1,4 +1,4 @@
-"""One image's picture, and the boxes to draw on it."""
+"""Pictures, and where shapes lie on them."""
 
 import io
 import warnings
@@ -7,14 +7,18 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from hitmiss.core.arrays import Array, Floats, Mask
 from hitmiss.core.errors import InputError
 from hitmiss.readers import files
-from hitmiss.readers.join.image_sizes import header_size, pictures_in
-from hitmiss.tasks.detection.dataset import Images
+from hitmiss.readers.join.image_sizes import completed_sizes, pictures_in
+from hitmiss.tasks.detection.dataset import Dataset, Images
 from hitmiss.tasks.detection.decisions import Decisions
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+
+_NOMINAL_SIDE = 1000
 
 
 class Mark(NamedTuple):
@@ -26,7 +30,7 @@ class Mark(NamedTuple):
 
     @property
     def anchor(self) -> Sequence[float]:
-        """Where the label goes. A missed object's is below, clear of the predictions on it."""
+        """Where the label goes, outside the shape. A missed object's is below, clear of the predictions on it."""
         left, top, _, bottom = self.corners
         if self.turned is None:
             return left, bottom if self.kind == "missed" else top
@@ -38,18 +42,12 @@ class Scene(NamedTuple):
     picture: "Image | None"
     marks: list[Mark]
 
-    def jpeg(self) -> bytes:
-        assert self.picture is not None
-        content = io.BytesIO()
-        self.picture.save(content, "JPEG", quality=80)
-        return content.getvalue()
-
 
 def with_pictures(images: Images, folder: files.PathLike | None) -> Images:
     return images if folder is None else pictures_in(images, str(folder))[0]
 
 
-def _load(path: str, longest: int) -> "Image | None":
+def load_picture(path: str, longest: int) -> "Image | None":
     """None for a picture that is too large to decode."""
     from PIL import Image, ImageOps
 
@@ -71,8 +69,34 @@ def _load(path: str, longest: int) -> "Image | None":
     return upright
 
 
+def as_jpeg(picture: "Image", quality: int) -> bytes:
+    content = io.BytesIO()
+    picture.save(content, "JPEG", quality=quality, optimize=True)
+    return content.getvalue()
+
+
+class Frames(NamedTuple):
+    """For each image of a data set."""
+
+    sizes: Floats  # width and height, in pixels
+    scales: Floats  # from its shapes' coordinates to those pixels
+    is_known: Mask  # or else the size is just large enough for the shapes
+
+
+def frames_of(dataset: Dataset, images: Images, places: Array) -> Frames:
+    """`images` are the data set's, perhaps with more pictures found. Only those at `places` are opened."""
+    is_stated, extents = ~np.isnan(images.sizes[:, 0]), np.ones_like(images.sizes)
+    if not is_stated.all():
+        for side in (dataset.objects, dataset.predictions):
+            np.maximum.at(extents, side.image, side.boxes.xyxy()[:, 2:])
+    sizes = completed_sizes(images, places[~is_stated[places]].tolist(), None)
+    is_known = ~np.isnan(sizes[:, 0])
+    are_fractions = (~is_stated & (extents.max(axis=1) <= 2) & (not dataset.in_pixels))[:, None]
+    sizes = np.where(is_known[:, None], sizes, np.where(are_fractions, _NOMINAL_SIDE, 1.05 * extents))
+    return Frames(sizes, np.where(are_fractions, sizes, 1.0), is_known)
+
+
 def scene(decisions: Decisions, images: Images, place: int, longest: int) -> Scene:
-    """`images` are the data set's, perhaps with more pictures found."""
     dataset, path = decisions.dataset, images.files[place]
     objects, predictions = dataset.objects, dataset.predictions
     rows, true_rows = dataset.predictions_by_image.of(place), dataset.objects_by_image.of(place)
@@ -84,10 +108,8 @@ def scene(decisions: Decisions, images: Images, place: int, longest: int) -> Sce
     boxes = {kind: (objects if kind == "missed" else predictions).boxes.take(chosen) for kind, chosen in groups.items()}
     corners = {kind: chosen.xyxy() for kind, chosen in boxes.items()}
     turned = {kind: chosen.turned_corners() for kind, chosen in boxes.items()}
-    stated, extent = images.sizes[place], np.vstack([*corners.values(), [[1, 1, 1, 1]]])[:, 2:].max(axis=0)
-    size = stated if not np.isnan(stated[0]) else np.array(header_size(path)) if path else 1.05 * extent
-    are_fractions = np.isnan(stated[0]) and not dataset.in_pixels and extent.max() <= 2
-    unit = np.ones(2) if are_fractions else size
+    frames = frames_of(dataset, images, np.array([place]))
+    size, unit = frames.sizes[place], frames.sizes[place] / frames.scales[place]
     marks = [
         Mark(
             kind,
@@ -99,4 +121,4 @@ def scene(decisions: Decisions, images: Images, place: int, longest: int) -> Sce
         for kind, chosen in groups.items()
         for number, row in enumerate(chosen.tolist())
     ]
-    return Scene((float(size[0]), float(size[1])), _load(path, longest) if path else None, marks)
+    return Scene((float(size[0]), float(size[1])), load_picture(path, longest) if path else None, marks)

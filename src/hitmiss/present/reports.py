@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from hitmiss.core.words import Words
 from hitmiss.present.output_files import write_file
-from hitmiss.readers.files import PathLike
+from hitmiss.present.page_options import PageOptions
 from hitmiss.studies.analysis import Analysis
 from hitmiss.studies.tables import study_tables, with_findings
 
@@ -23,19 +23,13 @@ _RENDERERS = {
 }
 
 
-def write_report(
-    subject: "Analysis | Standings", path: str, language: str, title: str | None, images: PathLike | None = None
-) -> None:
+def write_report(subject: "Analysis | Standings", path: str, options: PageOptions) -> None:
     if isinstance(subject, Analysis):
         subject = replace(subject, request=replace(subject.request, intervals=True))
     if (renderer := _RENDERERS.get(os.path.splitext(path)[1].lower())) is None:
         from hitmiss.present.report import page, ranking
 
-        content = (
-            page.render(subject, language, title, images)
-            if isinstance(subject, Analysis)
-            else ranking.render(subject, language, title)
-        )
+        content = page.render(subject, options) if isinstance(subject, Analysis) else ranking.render(subject, options)
         return write_file(path, content)
     from hitmiss.studies.standing_tables import standing_tables
 
@@ -44,5 +38,8 @@ def write_report(
     )
     module, _, function = renderer.partition(".")
     return write_file(
-        path, getattr(import_module(f"{__package__}.{module}"), function)(document, title or "", Words(language))
+        path,
+        getattr(import_module(f"{__package__}.{module}"), function)(
+            document, options.title or "", Words(options.language)
+        ),
     )

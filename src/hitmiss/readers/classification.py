@@ -8,9 +8,9 @@ import numpy as np
 
 from hitmiss.core.arrays import Column
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, as_warning, doubt, note
 from hitmiss.core.keys import Key, Keyed, label_list, rows_of, spelling
-from hitmiss.core.wording import counted, listing
+from hitmiss.core.wording import counted, listing, said
 from hitmiss.readers.infer import columns
 from hitmiss.readers.infer.guess_checks import Guess
 from hitmiss.readers.infer.stray_rows import refuse_stray_rows
@@ -33,8 +33,17 @@ class Columns(NamedTuple):
     @property
     def label(self) -> str:
         """Names the model."""
-        columns = (self.request.score or self.request.predicted or "").split(",")
-        return self.guess.table.name + ("" if columns == ["values"] else f" ({listing(columns, 2)})")
+        return _with_columns(self.guess.table, self.request.score or self.request.predicted)
+
+    def truth_label(self, tables: Tables) -> str:
+        return _with_columns(tables.truth_table, self.request.truth)
+
+
+def _with_columns(table: Table, headings: str | None) -> str:
+    if headings in ("values", None):
+        return table.name
+    columns = listing(str(headings).split(","), 2)
+    return said(f"{table.name} ({columns})", "with-columns", name=table.name, columns=columns)
 
 
 def _truth_headings(request: TableRequest, tables: Tables) -> list[str]:
@@ -94,13 +103,21 @@ def pick_columns(request: TableRequest, options: TaskOptions, tables: Tables) ->
     findings = [*tables.findings, *_same_rows_again(truth_table, truth_headings[0])]
     if has_lists and (empty := sum(part.empty_rows for part in truth_table.parts)):
         text = f"Left out of {truth_table.name}: {counted(empty, 'empty row')}. "
-        findings.append(doubt("rows-ignored", f"{text}Remove them or, for examples without any label, write []."))
+        findings.append(
+            doubt(
+                "rows-ignored",
+                f"{text}Remove them or, for examples without any label, write [].",
+                "empty",
+                name=truth_table.name,
+                count=empty,
+            )
+        )
     if task == "binary":
         arguments["positive"] = request.positive
         arguments["costs"] = {kind: _cost(name, tables) for kind, name in request.cost_parts.items()} or None
         if arguments["scores"] is not None and arguments["scores"].values.shape[1:] == (2,):
-            arguments["scores"], said = positive_scores(arguments["scores"], truth, classes, request, options.logits)
-            findings += said
+            arguments["scores"], doubts = positive_scores(arguments["scores"], truth, classes, request, options.logits)
+            findings += doubts
     elif request.positive is not None or request.costs is not None:
         flag = option("costs" if request.positive is None else "positive")
         raise InputError(f"{flag} is for two classes, and this is a {task} evaluation. Leave it out.")
@@ -207,7 +224,12 @@ def _same_rows_again(table: Table, truth: str) -> list[Finding]:
         return []
     message = f"{first.name} and {second.name} have the same {listing(headings)} in every row. {several_files_hint()}"
     # Folds that are sorted by class share their labels too, but not their ids.
-    return [Finding("same-rows-twice", message, "warning" if len(headings) > 1 else "note")]
+    return [
+        as_warning(
+            note("same-rows-twice", message, first=first.name, second=second.name, names=listing(headings)),
+            len(headings) > 1,
+        )
+    ]
 
 
 def _free(table: Table, request: TableRequest, taken: list[str]) -> list[str]:

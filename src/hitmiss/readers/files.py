@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.core.image_names import IMAGE_SUFFIXES, image_stem
 from hitmiss.core.wording import listing, printable, quoted
 
@@ -147,8 +147,12 @@ def left_out(folder: str, paths: Sequence[str], may_hold_input: Callable[[str], 
     others = [name for name in names.values() if os.path.basename(name) != "_SUCCESS"]
     text = f"Not read in {shown_path(folder)}: {listing(doubtful or others, 4)}."
     if doubtful:
-        return [doubt("files-left-out", f"{text} {advice}")]
-    return [Finding("files-left-out", text)] if others else []
+        return [
+            doubt(
+                "files-left-out", f"{text} {advice}", "doubtful", folder=shown_path(folder), names=listing(doubtful, 4)
+            )
+        ]
+    return [note("files-left-out", text, folder=shown_path(folder), names=listing(others, 4))] if others else []
 
 
 def annotated_stem(path: str) -> str:

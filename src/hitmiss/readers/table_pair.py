@@ -1,6 +1,7 @@
 """The tables of a classifier, with their rows in one order."""
 
 from copy import copy
+from fnmatch import fnmatch
 from typing import Any
 
 import polars as pl
@@ -9,7 +10,7 @@ from hitmiss.core.arrays import Array, Column
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
 from hitmiss.core.keys import label_list, rows_of
-from hitmiss.core.wording import heading_key
+from hitmiss.core.wording import cell_texts, heading_key
 from hitmiss.readers.infer import columns
 from hitmiss.readers.join.rows import truth_rows
 from hitmiss.readers.table_options import TableRequest, TaskOptions
@@ -88,6 +89,19 @@ class Tables:
         )
         cells = None if heading is None else self.table.cells(heading)
         return cells.alias(str(heading)) if isinstance(cells, pl.Series) else cells
+
+    def other_cells(self, request: TableRequest, rows: Array) -> dict[str, list[str]]:
+        """As text, from both tables. `request` names the columns that were evaluated."""
+        named = (request.truth, request.score, request.predicted)
+        evaluated, found = _keys_of(*named), dict[str, list[str]]()
+        patterns = [name for names in named if names for name in names.split(",") if "*" in name]
+        truth_rows = rows if self._truth_rows is None else self._truth_rows[rows]
+        for table, places in ((self.table, rows), (self.truth_table, truth_rows)):
+            for heading in table.headings:
+                is_evaluated = heading_key(heading) in evaluated or any(fnmatch(heading, one) for one in patterns)
+                if not (is_evaluated or heading in found) and table.width(heading) == 1:
+                    found[heading] = cell_texts(table.cells(heading)[places])
+        return found
 
     def aligned(self, column: Column, table: Table) -> Column:
         return column if table is self.table else rows_of(column, self._truth_rows)

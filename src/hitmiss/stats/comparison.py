@@ -183,6 +183,10 @@ def change_cells(one: Comparison, with_interval: bool = True) -> list[Cell]:
     return [difference, Number(one.p, "p"), message(one.outcome) if one.significant else ""]
 
 
+def method_name(family: str) -> Message:
+    return Message(f"methods.{family}", {}, family)
+
+
 def comparison_table(
     id: str, title: Message, compared: Sequence[tuple[Text, Comparison]], notes: list[Text]
 ) -> Section:
@@ -194,8 +198,8 @@ def comparison_table(
     for name, one in compared:
         tested.setdefault(one.family, []).append(name)
     *rarer, usual = sorted(filter(None, tested), key=lambda family: len(tested[family])) or [""]
-    tests: list[Text] = [message("test_of", test=family, names=tested[family]) for family in rarer]
-    tests += [message("test_of_rest" if rarer else "test_is", test=usual)] * bool(usual)
+    tests: list[Text] = [message("test_of", test=method_name(family), names=tested[family]) for family in rarer]
+    tests += [message("test_of_rest" if rarer else "test_is", test=method_name(usual))] * bool(usual)
     return Section(id, title, header, rows, [*tests, *notes])
 
 

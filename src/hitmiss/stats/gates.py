@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from hitmiss.core.document import Number
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.export import plain
-from hitmiss.core.wording import decimal, listing, printable, quoted
+from hitmiss.core.wording import decimal, listing, printable, quoted, said
 from hitmiss.metrics.metric import Metric
 from hitmiss.stats.targets import Target, check_baseline_has, parse_target
 from hitmiss.tasks.evaluation import Evaluation
@@ -63,20 +64,24 @@ class Gate(NamedTuple):
 
     @property
     def detail(self) -> str:
-        return self._numbers + f"; {self.caveat}" * bool(self.caveat)
+        numbers, caveat = self._numbers, self.caveat
+        return said(f"{numbers}; {caveat}", "gate-caveat", numbers=numbers, caveat=caveat) if caveat else numbers
 
     @property
     def _numbers(self) -> str:
-        shown = self.failures or (self.values if len(self.values) == 1 else {})
+        shown, count = self.failures or (self.values if len(self.values) == 1 else {}), len(self.values)
+        if not count:
+            return said("no class has objects or rows", "gate-no-class")
+        if not shown and _OVER_SLICES.search(self.rule):
+            return said(f"all {count:,} slicings", "gate-all-slicings", count=count)
         if not shown:
-            return (
-                f"all {len(self.values):,} {'slicings' if _OVER_SLICES.search(self.rule) else 'classes'}"
-                if self.values
-                else "no class has objects or rows"
-            )
-        parts = [f"{printable(name)} is {decimal(value)}" for name, value in list(shown.items())[:_FAILURES_TOLD]]
-        more = f", and {len(shown) - len(parts):,} more" if len(shown) > len(parts) else ""
-        return ", ".join(parts) + more
+            return said(f"all {count:,} classes", "gate-all-classes", count=count)
+        parts = [
+            said(f"{printable(name)} is {decimal(value)}", "gate-value", name=name, value=Number(value))
+            for name, value in list(shown.items())[:_FAILURES_TOLD]
+        ]
+        told, more = said(", ".join(parts), "joined", parts=parts), len(shown) - len(parts)
+        return said(f"{told}, and {more:,} more", "gate-values", values=told, count=more) if more else told
 
     def to_dict(self) -> dict[str, Any]:
         found = {
@@ -115,10 +120,11 @@ def _room_for_loss(compared: "Sequence[Comparison]", target: Target) -> str:
         return ""
     name, asked = max(losses, key=losses.__getitem__), f"{target.key}[*]" if target.every_class else target.names()[0]
     rule = f"low(delta({asked}))>=-0.02" if rises else f"high(delta({asked}))<=0.02"
-    return (
+    text = (
         f"that rests on too little data, since {printable(name)} may be worse by as much as {decimal(losses[name])}. "
         f"To rule out a loss, use {option('require', rule)}"
     )
+    return said(text, "gate-little-data", name=name, loss=losses[name], how=option("require", rule))
 
 
 def _check_bound(requirement: Requirement, metric: Metric) -> None:
@@ -140,24 +146,30 @@ def check_slice_gate(
 ) -> Gate:
     """Each slicing has the target's interval in every slice, and its gap."""
     _check_bound(requirement, target.metric)
-    name, limit, found, passed_over = target.names()[0], requirement.limit, {}, []
+    name, limit, found, passed_over = target.names()[0], requirement.limit, dict[str, float](), []
     for slicing, (intervals, gap) in slicings.items():
         values = {
             value: getattr(one, limit or "value") for value, one in intervals.items() if not math.isnan(one.value)
         }
         passed_over += [value for value in intervals if value not in values]
-        place, number = f"by {slicing}", math.nan if gap is None else getattr(gap, limit or "difference")
+        inner = f"{requirement.over_slices}({name})"
+        asked = f"{limit}({inner})" if limit else inner
+        key = said(f"{asked} by {slicing}", "gate-by", name=asked, slicing=slicing)
+        number = math.nan if gap is None else getattr(gap, limit or "difference")
         if requirement.over_slices == "worst":
             worst = min(values, key=lambda value: target.metric.merit(values[value]), default="")
             # Beside an ideal value, a slice may be beyond the bound on either side.
             if target.metric.ideal is not None:
                 worst = (min if ">" in requirement.operator else max)(values, key=values.__getitem__, default="")
-            place, number = f"in {slicing} {worst}", values.get(worst, math.nan)
-        inner = f"{requirement.over_slices}({name})"
-        found[f"{limit}({inner}) {place}" if limit else f"{inner} {place}"] = number
+            key = said(f"{asked} in {slicing} {worst}", "gate-in", name=asked, slicing=slicing, value=worst)
+            number = values.get(worst, math.nan)
+        found[key] = number
     failures = {key: number for key, number in found.items() if not requirement.admits(number)}
-    caveat = f"that leaves out {listing(passed_over, 4)}, where {name} is undefined" if passed_over else ""
-    return Gate(requirement.text, found, failures, "" if failures else caveat)
+    left_out = listing(passed_over, 4)
+    caveat = said(
+        f"that leaves out {left_out}, where {name} is undefined", "gate-undefined", slices=left_out, name=name
+    )
+    return Gate(requirement.text, found, failures, caveat if passed_over and not failures else "")
 
 
 def check_gate(

@@ -7,16 +7,16 @@ import numpy as np
 
 from hitmiss.core.arrays import ArrayLike, Column, Rows, check_lengths, shaped
 from hitmiss.core.errors import InputError
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import Finding, note
 from hitmiss.core.keys import Key, Keyed, key_array, merged, natural_order
 from hitmiss.core.sorting import group_rows
-from hitmiss.core.wording import folded, quoted
+from hitmiss.core.wording import folded, quoted, said
 from hitmiss.tasks.evaluation import Evaluation
 
 MOST_SLICES = 200
 # A column with more distinct numbers than this is cut into quarters.
 _MOST_NUMBERS = 24
-_MISSING = "(missing)"
+_MISSING = said("(missing)", "missing-value")
 _MONTH, _DAY = "0[1-9]|1[0-2]", r"0[1-9]|[12]\d|3[01]"
 _DATE = re.compile(
     rf"((?:19|20)\d\d)(?:[-/.] ?({_MONTH}|[1-9])[-/.] ?({_DAY}|[1-9])(?:\.?(?:[T ].*)?)|({_MONTH})({_DAY}))"
@@ -115,16 +115,19 @@ def _named_values(column: Column, size: int) -> tuple[Keyed, dict[Key, Finding]]
     names = _one_spelling(given)
     ordered = sorted(dict.fromkeys(names[place] for place in order), key=lambda name: name == _MISSING)
     _check_count(len(ordered), column.name)
-    said: dict[Key, Finding] = {
-        name: Finding(
+    remarks: dict[Key, Finding] = {
+        name: note(
             "similar-labels",
             f"In {column.name}, {quoted(other)} differs from {quoted(name)} only in case or spacing, and is in its "
             "slice.",
+            "slices",
+            other=quoted(other),
+            name=quoted(name),
         )
         for other, name in zip(given, names, strict=True)
         if other != name
     }
-    return Keyed(keyed.recoded([ordered.index(name) for name in names]), list(ordered)), said
+    return Keyed(keyed.recoded([ordered.index(name) for name in names]), list(ordered)), remarks
 
 
 def _check_count(count: int, name: str) -> None:
@@ -146,24 +149,30 @@ def _columns(evaluation: Evaluation, by: ArrayLike) -> list[Column]:
     return [evaluation.unit_column(name.strip()) for name in by.split(",")]
 
 
+def _slice_name(parts: tuple[Key, ...]) -> str:
+    name = ", ".join(map(str, parts))
+    return said(name, "joined", parts=list(parts)) if _MISSING in parts else name
+
+
 def slice_units(evaluation: Evaluation, by: ArrayLike) -> dict[str, tuple[Rows, list[Finding]]]:
     """In the order of the values, with units that have none last."""
     columns, size = _columns(evaluation, by), int(next(iter(evaluation.sizes.values())))
     codes, names, findings = np.zeros(size, np.int64), list[tuple[Key, ...]]([()]), dict[Key, Finding]()
     for column in columns:
-        keyed, said = _named_values(column, size)
+        keyed, remarks = _named_values(column, size)
         used, codes = np.unique(codes * len(keyed.values) + keyed.codes, return_inverse=True)
         _check_count(len(used), " by ".join(one.name for one in columns))
         names = [(*names[code // len(keyed.values)], keyed.values[code % len(keyed.values)]) for code in used.tolist()]
-        findings |= said
+        findings |= remarks
     groups = group_rows(codes.astype(np.int32), len(names))
     return {
-        ", ".join(map(str, parts)): (groups.of(place), [findings[one] for one in parts if one in findings])
+        _slice_name(parts): (groups.of(place), [findings[one] for one in parts if one in findings])
         for place, parts in enumerate(names)
     }
 
 
 def slices_of(evaluation: Evaluation, by: ArrayLike) -> dict[str, Evaluation]:
     return {
-        name: evaluation.part(units).with_findings(said) for name, (units, said) in slice_units(evaluation, by).items()
+        name: evaluation.part(units).with_findings(found)
+        for name, (units, found) in slice_units(evaluation, by).items()
     }

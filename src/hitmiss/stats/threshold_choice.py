@@ -10,7 +10,7 @@ from hitmiss.core.arrays import Array, Floats
 from hitmiss.core.document import Cell, Document, Number, Printed, Section, Text, message
 from hitmiss.core.errors import InputError
 from hitmiss.core.export import plain
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.core.keys import ByClass
 from hitmiss.core.resampling import Resampler
 from hitmiss.core.wording import exact, listing, percent
@@ -201,7 +201,7 @@ def _choose(
         threshold=float(candidates[best]),
         metrics=metrics,
         expected=on_new_data,
-        findings=() if counts[:2].any() else (doubt("threshold-predicts-nothing", text),),
+        findings=() if counts[:2].any() else (doubt("threshold-predicts-nothing", text, "budget", rule=asked.text),),
         _about=asked.metric,
     )
     return choice, np.array([counts, expected])
@@ -249,6 +249,8 @@ def choose(
             doubt(
                 "threshold-rule-unmet",
                 f"{rule.text} cannot be met for {listing(failed)}, which keep {kept}. For {listing([name])}: {reason}",
+                rule=rule.text,
+                names=listing(failed),
             )
         )
     if absent := [name for name in evaluation.classes if name not in choices and name not in failed]:
@@ -256,12 +258,12 @@ def choose(
             f"The truth has nothing of {listing(absent)} to choose a threshold by, so it is infinite, and nothing is "
             "predicted."
         )
-        findings.append(Finding("threshold-predicts-nothing", text))
+        findings.append(note("threshold-predicts-nothing", text, "absent", names=listing(absent)))
     if silent := [name for name, one in choices.items() if one.findings]:
         text = (
             f"Under {rule.text} it is best to predict nothing of {listing(silent)}, so their thresholds are infinite."
         )
-        findings.append(doubt("threshold-predicts-nothing", text))
+        findings.append(doubt("threshold-predicts-nothing", text, rule=rule.text, names=listing(silent)))
     return ThresholdChoice(
         rule=rule.text,
         assurance=assurance,

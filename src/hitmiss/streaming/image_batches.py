@@ -11,7 +11,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, Mask, Scores, common_type
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, repeats_found
+from hitmiss.core.findings import note, repeats_found
 from hitmiss.core.keys import Key, Keyed, merged
 from hitmiss.core.thresholds import joined_scores
 from hitmiss.core.wording import quoted
@@ -265,7 +265,7 @@ def evaluate_unmatched(
         truths = [side.on_images(seen) for side in truths]
         if len(seen) < total:
             text = f"The tally has seen {len(seen):,} of the truth's {total:,} images, and only those count."
-            findings.append(Finding("images-unseen", text))
+            findings.append(note("images-unseen", text, count=len(seen), total=total))
     options = fitted(options, (truths or [whole.truth])[0], found)
     joined = join(truths or [whole.truth], [found], options)
     evaluation = diagnosed(joined, evaluate_dataset(joined.dataset, protocol))

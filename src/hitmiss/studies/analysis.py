@@ -13,9 +13,9 @@ import numpy as np
 from hitmiss.core.arrays import ArrayLike, Rows
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.export import signature_of
-from hitmiss.core.findings import Finding, doubt, warnings_first
+from hitmiss.core.findings import Finding, doubt, note, warnings_first
 from hitmiss.core.progress import tracked
-from hitmiss.core.wording import counted, listing
+from hitmiss.core.wording import counted, listing, said
 from hitmiss.metrics.lookup import describe
 from hitmiss.results.result import evaluation_of
 from hitmiss.stats.gates import Gate, Requirement, check_gate, check_slice_gate
@@ -243,13 +243,17 @@ class Analysis:
         found = [one for one in self.evaluation.findings if one.code != "threshold-tuned"]
         if self.uses_uncertainty:
             found = [one._replace(severity="warning") if one.code == "units-dependent" else one for one in found]
-        found += [doubt("gate-weak", f"{gate.rule} passed, but {gate.caveat}.") for gate in self.gates if gate.caveat]
+        found += [
+            doubt("gate-weak", f"{gate.rule} passed, but {gate.caveat}.", rule=gate.rule, caveat=gate.caveat)
+            for gate in self.gates
+            if gate.caveat
+        ]
         found += [
             one for parts in self.slices.values() for part in parts.values() for one in part.evaluation.input_findings
         ]
         theirs = [one for one in (self.baseline.findings if self.baseline else ()) if one not in found]
         found += [
-            one._replace(message=f"In the baseline: {one.message}")
+            one._replace(message=said(f"In the baseline: {one.message}", "of-baseline", text=one.message))
             for one in theirs
             if one.severity == "warning" or one.code == "columns-picked"
         ]
@@ -258,11 +262,11 @@ class Analysis:
             text += "expected on new data."
             if self.choice.assurance is None and is_assurable(parse_rule(self.choice.rule, self.evaluation)):
                 text += f" There the rule fails about half the time, unless you add {option('assurance', 0.95)}."
-            found.append(Finding("threshold-tuned", text))
+            found.append(note("threshold-tuned", text, "expected"))
         if self.request.intervals and (few := self._handfuls()):
             noun = self.evaluation.layout.example
             text = f"The numbers of {counted(len(few), 'class')} rest on a handful of {noun}: {listing(few)}."
-            found.append(Finding("few-examples", text))
+            found.append(note("few-examples", text, count=len(few), names=listing(few)))
         return warnings_first(found)
 
     def _handfuls(self) -> list[str]:

@@ -10,8 +10,8 @@ from itertools import chain
 from hitmiss.core.document import Message
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.export import signature_of
-from hitmiss.core.findings import Finding, undefined, warnings_first
-from hitmiss.core.wording import listing, quoted
+from hitmiss.core.findings import Finding, note, undefined, warnings_first
+from hitmiss.core.wording import listing, quoted, said
 from hitmiss.stats.intervals import Interval
 from hitmiss.stats.resamples import Settings
 from hitmiss.stats.slicing import slice_units
@@ -88,7 +88,13 @@ class Standings:
     def findings(self) -> list[Finding]:
         lacking = [name for name, place in self.places.items() if math.isnan(place.p)]
         text = f"{self.metric} is undefined for {listing(lacking)}, which therefore cannot be ranked."
-        return warnings_first([*self.said, *[undefined(text)._replace(severity="warning")] * bool(lacking)])
+        return warnings_first(
+            [
+                *self.said,
+                *[undefined(text, "unranked", metric=self.metric, names=listing(lacking))._replace(severity="warning")]
+                * bool(lacking),
+            ]
+        )
 
 
 def _targets(evaluations: list[Evaluation], metric: str | None, others: Iterable[str]) -> list[Target]:
@@ -113,7 +119,11 @@ def _of_models(found: dict[Finding, dict[str, None]], count: int) -> list[Findin
     return [
         one
         if len(names) == count or one.severity == "note"
-        else one._replace(message=f"In {listing(names, 3)}: {one.message}")
+        else one._replace(
+            message=said(
+                f"In {listing(names, 3)}: {one.message}", "of-models", names=listing(names, 3), text=one.message
+            )
+        )
         for one, names in found.items()
     ]
 
@@ -157,7 +167,11 @@ def ranked(runs: Iterable[tuple[str, Evaluation]], metric: str | None, request: 
     if len({len(runs) > 1 for runs in methods.values()}) > 1:
         single = [name for name, runs in methods.items() if len(runs) == 1]
         said.append(
-            Finding("single-runs", f"Of {listing(single)} there is one run, so their training's variation is left out.")
+            note(
+                "single-runs",
+                f"Of {listing(single)} there is one run, so their training's variation is left out.",
+                names=listing(single),
+            )
         )
     shown = {name: value for name, value in first.signed_settings.items() if name != "threshold" or not first.tuning}
     shown |= {"metric": targets[0].names()[0], "confidence": settings.confidence, "seed": settings.seed}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from hitmiss.core.document import Cell, Document, Number, Section, Text, document_of, message
 from hitmiss.core.findings import Finding
 from hitmiss.core.thresholds import threshold_text
-from hitmiss.core.wording import amount
+from hitmiss.core.wording import amount, said
 from hitmiss.metrics.lookup import describe
 from hitmiss.results.faces import result_of
 from hitmiss.results.tables import class_table, fold_table, metric_rows, result_tables
@@ -152,7 +152,11 @@ def with_findings(document: Document, findings: list[Finding]) -> Document:
     lead = sum(section.id in ("verdict", "gates") for section in document)
     warnings, notes = (
         [Section(id, message(id), notes=texts)]
-        if (texts := [str(one) for one in findings if one.severity == kind])
+        if (
+            texts := [
+                said(str(one), "coded", text=one.message, code=one.code) for one in findings if one.severity == kind
+            ]
+        )
         else []
         for id, kind in (("warnings", "warning"), ("findings", "note"))
     )

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import as_warning, doubt, note
+from hitmiss.core.wording import said
 from hitmiss.results.result import evaluation_of
 from hitmiss.studies.request import Request
 from hitmiss.tasks.evaluation import Evaluation
@@ -52,14 +53,24 @@ def at_validated_thresholds(models: list[Evaluation], request: Request) -> "tupl
             raise InputError(f"{option('threshold_from')}: the validation data has another task, or other classes.")
         choices.append(choose(validation, request.threshold, request.assurance, request.per_class, request.seed))
         source = validation.origin.label or "the validation data"
-        findings = [Finding("threshold-validated", f"The threshold was chosen on {source}, by {choices[-1].rule}.")]
+        findings = [
+            note(
+                "threshold-validated",
+                f"The threshold was chosen on {source}, by {choices[-1].rule}.",
+                source=validation.origin.label,
+                rule=choices[-1].rule,
+            )
+        ]
         if validation.has_scores_of(model):
             text = "The validation data is the data in hand, so the numbers at its threshold flatter the model."
-            findings = [doubt("threshold-validated", text)]
+            findings = [doubt("threshold-validated", text, "same")]
         doubts = [one for one in validation.input_findings if one.severity == "warning"]
         if "fppi" in choices[-1].rule.lower():
-            doubts += [doubt(*one[:2]) for one in validation.at_threshold(0).findings if one.code == "images-unlisted"]
-        findings += [one._replace(message=f"In the validation data: {one.message}") for one in doubts]
+            doubts += [as_warning(one) for one in validation.at_threshold(0).findings if one.code == "images-unlisted"]
+        findings += [
+            one._replace(message=said(f"In the validation data: {one.message}", "of-validation", text=one.message))
+            for one in doubts
+        ]
         settings = {**model.input_settings, "threshold_rule": choices[-1].rule, "threshold_from": "validation"}
         origin = model.origin._replace(paths=(*model.origin.paths, *validation.origin.absolute()))
         model = replace(model.at_threshold(choices[-1].threshold), input_settings=settings, origin=origin)

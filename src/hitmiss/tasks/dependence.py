@@ -7,7 +7,7 @@ from contextlib import suppress
 from hitmiss.core.arrays import Column
 from hitmiss.core.errors import InputError
 from hitmiss.core.keys import Keyed
-from hitmiss.core.wording import heading_key, quoted
+from hitmiss.core.wording import heading_key, quoted, said
 
 _SOURCES = "video vid clip sequence seq scene patient subject participant speaker user customer slide recording session"
 # These are just as often a class, or a column of something else.
@@ -31,8 +31,10 @@ def shared_field(headings: Iterable[str], column: Callable[[str], Column]) -> tu
     return "", ""
 
 
-def dependence_text(count: int, noun: str, sign: str, advice: str) -> str:
-    return (
+def dependence_text(count: int, noun: str, sign: str, how: str, advice: str = "") -> str:
+    """`how` is the option that groups them, and `advice` may say more."""
+    text = (
         f"The {count:,} {noun} {sign}, but count as independent, so intervals may be too narrow and p too small. "
-        f"If those that share one belong together, give {advice}."
+        f"If those that share one belong together, give {advice or how}."
     )
+    return said(text, "units-dependent", count=count, how=how)

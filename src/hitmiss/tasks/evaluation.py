@@ -15,9 +15,10 @@ import numpy as np
 from hitmiss.core.arrays import Array, ArrayLike, Column, Floats, Mask, Rows, Value
 from hitmiss.core.document import Message
 from hitmiss.core.errors import InputError
-from hitmiss.core.findings import Finding, doubt, undefined, warnings_first
+from hitmiss.core.findings import Finding, doubt, note, undefined, warnings_first
 from hitmiss.core.keys import ByClass
 from hitmiss.core.sorting import group_rows
+from hitmiss.core.thresholds import shortest_above
 from hitmiss.metrics.calibration import USUAL_BINS, Calibration
 from hitmiss.metrics.catalogue import RECORDS
 from hitmiss.metrics.curves import INTERPOLATIONS, PrCurve
@@ -46,6 +47,9 @@ class Origin(NamedTuple):
     other_model: "Callable[[str], Evaluation] | None" = None  # read alike, from its columns or its path
     other_data: "Callable[[Sequence[str]], Evaluation] | None" = None  # the same model, read alike from other files
     label: str = ""  # names the model, by its file and any columns
+    truth_label: str = ""
+    # The columns that were not evaluated, as text, for some of the rows that were given.
+    other_cells: Callable[[Array], dict[str, list[str]]] | None = None
 
     def absolute(self) -> list[str]:
         return [os.path.join(self.folder, path) for path in self.paths]
@@ -396,6 +400,19 @@ class Evaluation(ABC):
         """Where errors are looked at. A task without a default threshold chooses one."""
         return self
 
+    @cached_property
+    def shown_threshold(self) -> Any:
+        """The working one. A score that was chosen as it loses the digits that change no count here."""
+        threshold = self.at_working_threshold().threshold
+        if not (isinstance(threshold, float) and math.isfinite(threshold)) or (self.has_threshold and not self.tuning):
+            return threshold
+        ranking = self.ranking(None)
+        lower = (
+            side.scores[: np.searchsorted(side.scores, threshold)][-1:] for side in (ranking.hits, ranking.false_alarms)
+        )
+        short = shortest_above(threshold, max(np.concatenate(list(lower)).tolist(), default=-math.inf), least_digits=4)
+        return short if ranking.reaching(short) == ranking.reaching(threshold) else threshold
+
     def threshold_of(self, index: int | None) -> float | None:
         if isinstance(self.threshold, tuple):
             return None if index is None else float(self.threshold[index])
@@ -453,16 +470,19 @@ class Evaluation(ABC):
         usual = self.usual_keys(per_class=False) if self.asked else ()
         if lacking := [key for key in self.asked if key not in usual and math.isnan(self.value(key))]:
             text = "a count that it divides by is 0, a class is absent, or the scores part the classes entirely"
-            found.append(undefined(f"Undefined here: {', '.join(lacking)}. For each, {text}."))
+            found.append(undefined(f"Undefined here: {', '.join(lacking)}. For each, {text}.", "asked", keys=lacking))
         if self.tuning and not self.tuning.chosen_on:
             text = (
                 f"The threshold was chosen on this data by {self.tuning.rule}, so the numbers at it flatter the model."
             )
-            found += [*self.tuning.findings, *[Finding("threshold-tuned", text)] * self.tuning.flatters]
+            found += [
+                *self.tuning.findings,
+                *[note("threshold-tuned", text, rule=self.tuning.rule)] * self.tuning.flatters,
+            ]
         found += [one._replace(severity="note") for one in self.doubts_of_uncertainty()]
         if len(self.classes) > MOST_CLASSES_EXPORTED and self.has_matrix:
             text = f"With over {MOST_CLASSES_EXPORTED:,} classes, the JSON and summary omit the confusion matrix."
-            found.append(Finding("matrix-left-out", text))
+            found.append(note("matrix-left-out", text, count=MOST_CLASSES_EXPORTED))
         return warnings_first(found)
 
     @property

@@ -10,8 +10,6 @@ import hitmiss as hm
 from hitmiss.tasks.detection.geometry.masks import to_masks
 from hitmiss.tasks.detection.geometry.shapes import Outlines
 
-pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
-
 
 @pytest.mark.parametrize("seed", range(10))
 def test_polygons_have_pycocotools_pixels(seed):

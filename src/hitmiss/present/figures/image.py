@@ -108,7 +108,7 @@ def image(
             x * width,
             y * height,
             text,
-            va="bottom" if is_missed == (mark.turned is None) else "top",
+            va="top" if (is_missed and y < 0.97) or y < 0.03 else "bottom",
             fontsize=7,
             color="black" if is_missed else "white",
             bbox=backing,

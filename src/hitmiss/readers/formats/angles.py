@@ -62,6 +62,8 @@ def _unit_findings(side: Side, angles: Floats) -> Iterator[Finding]:
             "box-scale",
             f"The boxes of {side.name} look like fractions of the images, and turning those bends them unless the "
             "images are square. Scale them to pixels.",
+            "turned",
+            name=side.name,
         )
     sizes, are_degrees = np.abs(np.nan_to_num(spread(angles, 10_000))), unit.startswith("deg")
     if are_degrees and sizes.max(initial=0) <= _FULL_TURN and np.count_nonzero(sizes % 0.5) >= _TELLING_ANGLES:
@@ -74,6 +76,9 @@ def _unit_findings(side: Side, angles: Floats) -> Iterator[Finding]:
         "angle-unit",
         f"The angles of {side.name} were read as {read}, but reach {sizes.max():.3g} and so look like {likely}. "
         f"If they are, give {option(_flag(side), f'{layout}-{other}')}.",
+        name=side.name,
+        most=sizes.max(),
+        how=option(_flag(side), f"{layout}-{other}"),
     )
 
 
@@ -92,12 +97,21 @@ def with_loose_angles(
     if unit and side.presumed:
         turned = with_angles(side, angles, side.box_format._replace(angle=unit))
         text = f"{side.name} does not say which way its angles turn, and was read as {turned.box_format}. {advice}"
-        return turned.noting([doubt("angles-assumed", text)])
+        return turned.noting([doubt("angles-assumed", text, name=side.name, layout=str(turned.box_format))])
     summary = f"The boxes of {side.name} have angles, whose unit and direction are not stated"
     is_declined = stated is not None or (options.is_geometry_stated and options.geometry.is_boxes)
     if options.geometry.reads_boxes or (is_sure and not is_declined):
         raise InputError(f"{summary}. {advice}")
-    return side.noting([doubt("angles-unused", f"{summary}, so they count as if they were not rotated. {advice}")])
+    return side.noting(
+        [
+            doubt(
+                "angles-unused",
+                f"{summary}, so they count as if they were not rotated. {advice}",
+                "unstated",
+                name=side.name,
+            )
+        ]
+    )
 
 
 def with_fifth_numbers(side: Side, fifths: Floats, options: ReadingOptions) -> Side:
@@ -117,7 +131,7 @@ def with_corners_beside(side: Side, name: str, numbers: Array | None) -> Side:
             f"In {side.name}, {quoted(name)} may hold rotated boxes, but not as four corners each, so the upright ones "
             "were used. To use it, put it in their place."
         )
-        return side.noting([doubt("angles-unused", text)])
+        return side.noting([doubt("angles-unused", text, "field", name=side.name, field=quoted(name))])
     corners = np.asarray(numbers, np.float64).reshape(-1, 8)
     turned = side.with_corners(corners, side.box_format.relative)
     return replace(turned, coordinates=side.coordinates, box_format=side.box_format)
@@ -128,4 +142,4 @@ def noting_lack_of_angles(side: Side, options: ReadingOptions) -> Side:
     if stated is None or not stated.angle or side.is_rotated or not len(side.label):
         return side
     text = f"{option(_flag(side), str(stated))} has an angle, but {side.name} gives none. Name its column angle."
-    return side.noting([doubt("option-unused", text)])
+    return side.noting([doubt("option-unused", text, "angle", name=side.name, how=option(_flag(side), str(stated)))])

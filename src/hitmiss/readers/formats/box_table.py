@@ -7,7 +7,7 @@ import polars as pl
 
 from hitmiss.core.arrays import Array, Floats, Rows
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.core.forks import check_polars
 from hitmiss.core.keys import check_keys
 from hitmiss.core.wording import folded, heading_key, listing, quoted
@@ -53,7 +53,9 @@ def _rows_of_boxes(
     markers = [name for name, is_real in zip(classes, has_boxes, strict=True) if name != "" and not is_real]
     message = f"In {table.name}, {listing(markers)} never has a box, and was taken to mark images without objects."
     is_class = has_boxes & np.array([name != "" for name in classes])
-    return np.flatnonzero(is_box | is_class[codes]), [Finding("class-without-boxes", message)] if markers else []
+    return np.flatnonzero(is_box | is_class[codes]), [
+        note("class-without-boxes", message, name=table.name, names=listing(markers))
+    ] if markers else []
 
 
 def _classes(table: Table, columns: BoxColumns, rows: Array) -> tuple[Classes, Rows]:
@@ -97,6 +99,8 @@ def _unused_findings(table: Table, columns: BoxColumns) -> Iterator[Finding]:
                 "classes-unread",
                 f"{table.name} has no column called class, so all its boxes are of one class. If {quoted(heading)} "
                 f"holds the classes, call it class; if not, give {option('class_agnostic', True)}.",
+                name=table.name,
+                heading=quoted(heading),
             )
             return
 
@@ -118,6 +122,11 @@ def _rival_findings(table: Table, columns: BoxColumns, rows: Array) -> Iterator[
                     "columns-doubted",
                     f"In {table.name}, {quoted(taken)} was taken for the {role}, but {quoted(rival)} could be that "
                     "too, and differs. Remove or rename the one that is not.",
+                    "rival",
+                    name=table.name,
+                    taken=quoted(taken),
+                    role=role,
+                    rival=quoted(rival),
                 )
                 break
 
@@ -133,6 +142,9 @@ def _centre_findings(name: str, fractions: Floats, flag: str) -> Iterator[Findin
             "box-format",
             f"The headings of {name} say that a box starts at its corner, but then many run off the image, and as "
             f"centres they would not. If they are centres, give {option(flag, 'cxcywh-rel')}.",
+            "centres",
+            name=name,
+            how=option(flag, "cxcywh-rel"),
         )
 
 
@@ -192,7 +204,13 @@ def read_box_table(table: Table, predictions: bool, options: ReadingOptions) -> 
     if marks is not None and set(np.unique(marks[rows]).tolist()) == {0, 1}:
         text = f"In {table.name}, boxes whose {quoted(columns.roles['score'])} is 0 count like any other. "
         findings.append(
-            doubt("columns-doubted", f"{text}If they are regions to ignore, mark them 1 in a column iscrowd.")
+            doubt(
+                "columns-doubted",
+                f"{text}If they are regions to ignore, mark them 1 in a column iscrowd.",
+                "zero",
+                name=table.name,
+                heading=quoted(columns.roles["score"]),
+            )
         )
     box_format = given or BoxFormat(columns.layout or "xywh", look_like_fractions(coordinates[:, :4]))
     if given is None and columns.layout == "xywh" and box_format.relative:

@@ -11,7 +11,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Floats, Mask, Rows, to_numpy
 from hitmiss.core.errors import InputError
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.core.keys import Key, Keyed, canonical
 from hitmiss.core.wording import counted, listing, quoted
 from hitmiss.readers.detection_options import ReadingOptions
@@ -212,7 +212,7 @@ def _side(wanted: Wanted, noun: str, records: Records, document: dict[str, Any],
     numbers = np.flatnonzero(kept) if isinstance(kept, np.ndarray) else range(len(image))
     areas = None if predictions else np.where(records.values >= 0, records.values, np.nan)[kept]
     if areas is not None and len(areas) and not areas.any():
-        findings.append(doubt("areas-zero", f"Every area in {name} is 0, so every object counts as small."))
+        findings.append(doubt("areas-zero", f"Every area in {name} is 0, so every object counts as small.", name=name))
     side = Side(
         name=name,
         locate=lambda row: f"{name}, {noun} {numbers[row] + 1:,}",
@@ -258,7 +258,7 @@ def _turned(side: Side, angles: Floats, turns: Turn, options: ReadingOptions) ->
     if turns == Turn.FIFTH and not (stated and stated.angle):
         advice = angle_advice(side.scores is not None, box_format.layout)
         text = f"The five numbers of a bbox in {side.name} were read as {box_format}, with Detectron2's angle. {advice}"
-        side = side.noting([Finding("angles-read", text)])
+        side = side.noting([note("angles-read", text, name=side.name, layout=str(box_format))])
     side = with_angles(side, angles, box_format)
     if stated is not None:
         return side
@@ -274,6 +274,10 @@ def _unlisted(name: str, key: str, used: Keyed, stray: Mask) -> Finding:
         "unlisted-annotations",
         f"Left out, as pycocotools leaves them: {counted(int(stray.sum()), 'annotation')} in {name} with ids that "
         f"are not among its {key} ({ids}). List those ids to have them count.",
+        count=int(stray.sum()),
+        name=name,
+        field=key,
+        ids=ids,
     )
 
 
@@ -286,8 +290,9 @@ def _id_findings(name: str, records: Records) -> Iterator[Finding]:
     faults = [f"{len(keyed.codes) - len(keyed.values):,} repeated"] if len(keyed.values) < len(keyed.codes) else []
     faults += ["an id 0"] if 0 in keyed.values else []
     if faults:
-        yield Finding(
+        yield note(
             "annotation-ids",
             f"The annotation ids in {name} include {' and '.join(faults)}. Ids do not affect hitmiss, but "
             "pycocotools mishandles these, and its number may be lower.",
+            name=name,
         )

@@ -129,7 +129,7 @@ def ellipse_outline(centre: Sequence[float], radii: Sequence[float], degrees: fl
 
 def shapes_left_out(kinds: Counter[str], name: str) -> list[Finding]:
     message = f"Left out of {name}: {counted(kinds.total(), 'shape')} without an area ({listing(kinds)})."
-    return [doubt("shapes-left-out", message)] if kinds else []
+    return [doubt("shapes-left-out", message, name=name, count=kinds.total(), kinds=listing(kinds))] if kinds else []
 
 
 @contextmanager

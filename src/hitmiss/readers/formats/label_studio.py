@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import numpy as np
 
 from hitmiss.core.errors import InputError
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import doubt, note
 from hitmiss.core.image_names import IMAGE_SUFFIXES, without_image_suffix
 from hitmiss.core.keys import canonical
 from hitmiss.core.wording import counted, listing
@@ -56,7 +56,9 @@ def read_tasks(source: Source) -> list[Side]:
         message = (
             f"Left out of {source.name}: {counted(len(unlabelled), 'task')} not labelled ({listing(unlabelled, 3)})."
         )
-        findings.append(Finding("tasks-left-out", message))
+        findings.append(
+            note("tasks-left-out", message, name=source.name, count=len(unlabelled), names=listing(unlabelled, 3))
+        )
     if contested:
         kind, cure = (
             ("prediction", "Export one model's")
@@ -64,7 +66,7 @@ def read_tasks(source: Source) -> list[Side]:
             else ("annotation", "Mark the right one as ground truth")
         )
         message = f"In {source.name}, {listing(contested, 3)} have more than one {kind}, and the latest counts. {cure}."
-        findings.append(doubt("several-annotations", message))
+        findings.append(doubt("several-annotations", message, name=source.name, names=listing(contested, 3)))
     return source.as_stated(_in_pixels(collected.side(source.name, "region", findings=findings)))
 
 

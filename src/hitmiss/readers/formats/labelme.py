@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hitmiss.core.errors import InputError
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import note
 from hitmiss.core.keys import canonical
 from hitmiss.core.wording import counted, folded
 from hitmiss.readers import files
@@ -64,9 +64,9 @@ def read_labelme(source: Source) -> list[Side]:
                 raise InputError(f"{place}, shape {number}: expected a label and a list of points. Mend it.") from None
     name = source.name
     summary = f"In {name}, {counted(parts, 'shape')} joined another of the same label and group_id to make one object."
-    grouped = [Finding("shapes-grouped", summary)] if parts else []
+    grouped = [note("shapes-grouped", summary, name=name, count=parts)] if parts else []
     text = f"Left out of {name}: {counted(unlabelled, 'shape')} labelled __ignore__ or _background_."
-    grouped += [Finding("rows-ignored", text)] * bool(unlabelled)
+    grouped += [note("rows-ignored", text, "labelme", name=name, count=unlabelled)] * bool(unlabelled)
     return source.as_stated(collected.side(name, "shape", findings=[*shapes_left_out(passed_over, name), *grouped]))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, Mask, Rows
 from hitmiss.core.errors import InputError
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import note
 from hitmiss.core.keys import key_integers
 from hitmiss.readers import files
 from hitmiss.readers.formats.source import Source
@@ -101,7 +101,20 @@ def _truth(side: Side, counts: Mask, kinds: Array, source: Source) -> Side:
         f"Of the rows in {side.name} that are marked 0, {np.count_nonzero(kept & ~counts):,} need not be found, and "
         f"{np.count_nonzero(~kept):,} of vehicles and other things are left out."
     )
-    return side.take(kept).noting([] if counts.all() else [Finding("rows-ignored", message)])
+    return side.take(kept).noting(
+        []
+        if counts.all()
+        else [
+            note(
+                "rows-ignored",
+                message,
+                "mot",
+                name=side.name,
+                excused=int(np.count_nonzero(kept & ~counts)),
+                count=int(np.count_nonzero(~kept)),
+            )
+        ]
+    )
 
 
 def _with_classes(side: Side, kinds: Array, names: list[str] | None) -> Side:

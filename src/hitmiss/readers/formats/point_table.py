@@ -106,7 +106,17 @@ def _with_excluded(truth: Side, other: Side) -> Side:
     image = key_objects([*truth.images.ids, *other.images.ids])
     added = np.tile(image.codes[len(truth.images.ids) :][other.image], classes)
     if set(truth.images.ids).isdisjoint(other.images.ids):
-        truth = truth.noting([doubt("option-unused", f"{other.name} and {truth.name} have no image in common.")])
+        truth = truth.noting(
+            [
+                doubt(
+                    "option-unused",
+                    f"{other.name} and {truth.name} have no image in common.",
+                    "no-image",
+                    name=other.name,
+                    truth=truth.name,
+                )
+            ]
+        )
     return replace(
         truth,
         locate=lambda row: truth.locate(row) if row < count else other.locate((row - count) % len(other.label)),

@@ -8,7 +8,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Floats
 from hitmiss.core.errors import option
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import Finding, note
 from hitmiss.readers.formats.collected import expecting
 from hitmiss.readers.formats.text_rows import TextRows
 from hitmiss.readers.side import Pose, Side, spread
@@ -75,7 +75,7 @@ def with_keypoints(side: Side, rows: TextRows, pose: Pose, geometry: Geometry) -
 
 
 def _keypoints_left_out() -> Finding:
-    return Finding(
+    return note(
         "keypoints-left-out",
         "The text files hold a box and then keypoints, as YOLO's pose labels do. The boxes were used; for the "
         f"keypoints, give {option('geometry', 'keypoints')}.",

@@ -9,7 +9,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, Floats
 from hitmiss.core.errors import InputError
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import Finding, note
 from hitmiss.core.image_names import without_image_suffix
 from hitmiss.core.keys import canonical
 from hitmiss.core.wording import counted
@@ -162,7 +162,7 @@ def _with_empty_masks(rows: TextRows, geometry: Geometry) -> tuple[TextRows, lis
         f"{rows.locate(int(is_empty.argmax()))} has a score but no outline ({counted(int(is_empty.sum()), 'line')} in "
         "all). Each counts as a prediction that finds nothing."
     )
-    return rows._replace(numbers=numbers, counts=counts), [Finding("masks-empty", text)]
+    return rows._replace(numbers=numbers, counts=counts), [note("masks-empty", text, count=int(is_empty.sum()))]
 
 
 def _read_predictions(paths: Sequence[str], origin: str, options: ReadingOptions, truth: Side) -> list[Side]:

@@ -37,6 +37,7 @@ def joined_lines(rows: TextRows, length: int) -> Iterator[Finding]:
             "lines-joined",
             f"{rows.locate(joined[0])} was read as one polygon, but looks like several boxes without line breaks "
             "between them. Put each box on a line of its own.",
+            place=rows.locate(joined[0]),
         )
 
 
@@ -51,6 +52,7 @@ def numbers_in_names(rows: TextRows) -> Iterator[Finding]:
             f"{rows.locate(rows.heads.first_row(numbered[0]))}: the class was read as "
             f"{quoted(rows.heads.values[numbered[0]])}, and many others end in a number too. Do the lines have a "
             f"number more than a box and its score? {advice(False)}",
+            name=quoted(rows.heads.values[numbered[0]]),
         )
 
 
@@ -64,6 +66,8 @@ def one_image(truth: Side) -> Iterator[Finding]:
             "one-image",
             f"{truth.name} was read as the boxes of one image, of the classes {listing(names, 3)}. Are those images? "
             + columns_advice(predictions=False),
+            name=truth.name,
+            names=listing(names, 3),
         )
 
 

@@ -107,7 +107,7 @@ def add_voc_image(collected: Collected, root: Element, place: str, stem: str) ->
             continue
         if any(number_in(one.text) > 0 or number_in(one.text) < 0 for tag in _ANGLE_TAGS for one in entry.findall(tag)):
             text = f"{place} has an angle beside a <bndbox>, which is not read. Write rotated boxes as <robndbox>."
-            collected.findings.setdefault("angles-unused", doubt("angles-unused", text))
+            collected.findings.setdefault("angles-unused", doubt("angles-unused", text, "voc", place=place))
         if box is None and entry.find("polygon") is not None:
             raise InputError(f"{unknown_format(place)} Its objects have a <polygon>, and no <bndbox> as in VOC.")
         if box is None or not label:

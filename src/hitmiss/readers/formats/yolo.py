@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import Finding, note
 from hitmiss.core.image_names import IMAGE_SUFFIXES, image_stem, without_image_suffix
 from hitmiss.core.keys import Key, canonical
 from hitmiss.core.wording import listing, printable, quoted
@@ -82,7 +82,9 @@ def _choose_split(path: str, available: Mapping[str, object], split: str | None)
     message = (
         f"Evaluated the split {quoted(chosen)} of {files.shown_path(path)}. Choose another with {option('split')}."
     )
-    return chosen, [Finding("split-chosen", message)] if split is None and len(present) > 1 else []
+    return chosen, [
+        note("split-chosen", message, split=quoted(chosen), name=files.shown_path(path))
+    ] if split is None and len(present) > 1 else []
 
 
 def _pictures(entry: str, roots: Roots, encoding: str | None) -> list[str]:

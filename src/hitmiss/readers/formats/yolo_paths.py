@@ -62,6 +62,9 @@ def other_places(path: str, entry: str, located: str, roots: Roots) -> Iterator[
             "path-ambiguous",
             f"{files.shown_path(path)}: evaluated {quoted(located)}, but Ultralytics would take {quoted(other)} from "
             "this working folder. Write its path in full.",
+            name=files.shown_path(path),
+            taken=quoted(located),
+            other=quoted(other),
         )
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from hitmiss.core.arrays import Array
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import Finding, note
 from hitmiss.core.keys import Key
-from hitmiss.core.wording import folded, heading_key, listing
+from hitmiss.core.wording import folded, heading_key, listing, said
 from hitmiss.readers.tables.table import Table, several_files_hint
 from hitmiss.tasks.classifiers.scores import ROUNDING_OF_SUMS
 
@@ -208,6 +208,12 @@ def picked_finding(picked: dict[str, list[str]]) -> Finding:
     roles = {"truth": "the truth", "score": "the scores", "predicted": "the predicted labels"}
     parts = [f"{listing(headings, 4)} as {roles[role]}" for role, headings in picked.items() if headings]
     first = next(role for role, headings in picked.items() if headings)
-    return Finding(
-        "columns-picked", f"Took {'; '.join(parts)}. Choose other columns with options such as {option(first)}."
+    return note(
+        "columns-picked",
+        f"Took {'; '.join(parts)}. Choose other columns with options such as {option(first)}.",
+        columns=[
+            said("", "option-value", name=option(role), value=listing(headings, 4))
+            for role, headings in picked.items()
+            if headings
+        ],
     )

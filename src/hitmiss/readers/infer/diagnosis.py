@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from hitmiss.core.arrays import Floats, Mask
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.core.wording import counted, listing
 from hitmiss.readers.detection import Joined
 from hitmiss.readers.infer.misplacement import misplacements, nothing_found
@@ -32,7 +32,7 @@ def score_findings(scores: Floats, everything_found: bool) -> Iterator[Finding]:
     if not len(scores):
         return
     lowest = float(scores.min())
-    say = doubt if len(scores) >= _ENOUGH_SCORES and not everything_found else Finding
+    say = doubt if len(scores) >= _ENOUGH_SCORES and not everything_found else note
     if len(scores) > 1 and all(((part == 0) | (part == 1)).all() for part in (scores[:64], scores)):
         yield say("scores-binary", "The scores are only 0 and 1, so AP has no ranking to judge. Save the confidences.")
     if lowest >= _USUAL_CUT and scores.max() <= 1:
@@ -40,6 +40,7 @@ def score_findings(scores: Floats, everything_found: bool) -> Iterator[Finding]:
             "scores-cut",
             f"The lowest score is {lowest:.4g}, so weaker predictions seem to have been cut, and AP is understated. "
             "Save predictions down to a score of about 0.001.",
+            lowest=float(lowest),
         )
 
 
@@ -67,12 +68,21 @@ def duplicate_findings(evaluation: DetectionEvaluation, locate: Callable[[int], 
         first = locate(int(repeats[0]))
         summary = f"The truth repeats {counted(len(repeats), 'box')} exactly, in {images} (first at {first})."
         if evaluation.protocol.duplicates == "remove":
-            yield Finding("duplicate-truth", f"{summary} Under {evaluation.protocol.name} the repeats are removed.")
+            yield note(
+                "duplicate-truth",
+                f"{summary} Under {evaluation.protocol.name} the repeats are removed.",
+                "removed",
+                count=len(repeats),
+                images=images,
+                protocol=evaluation.protocol.name,
+            )
         else:
             yield doubt(
                 "duplicate-truth",
                 f"{summary} One prediction finds only one of each pair, so the other counts as missed. "
                 "Remove the repeats.",
+                count=len(repeats),
+                images=images,
             )
 
 
@@ -96,6 +106,9 @@ def outside_findings(dataset: Dataset) -> Iterator[Finding]:
                 "boxes-outside",
                 f"Of {counted(len(outside), noun)}, {outside.sum():,} lie wholly outside their image ({images}). "
                 "Were they made for a resized or rotated image, or are width and height swapped?",
+                noun,
+                count=int(outside.sum()),
+                images=images,
             )
 
 
@@ -120,6 +133,10 @@ def coverage_findings(evaluation: DetectionEvaluation) -> Iterator[Finding]:
         f"{none:,} of the {total:,} images with objects have no prediction at all ({examples}), so their objects count "
         "as missed. Was the model run on another split, or a part of this one? On the other images mAP is "
         f"{partial:.4f}.",
+        count=none,
+        total=total,
+        images=examples,
+        rest=float(partial),
     )
 
 
@@ -148,6 +165,7 @@ def nms_findings(dataset: Dataset) -> Iterator[Finding]:
             f"In a sample, {share:.0%} of the confident predictions nearly repeat a stronger one of their class "
             f"(IoU over {_NEAR_COPY}), and each such copy counts as a false positive. "
             "Run non-maximum suppression (NMS) first.",
+            share=f"{share:.0%}",
         )
 
 

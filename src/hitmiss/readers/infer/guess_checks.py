@@ -11,7 +11,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, Scores
 from hitmiss.core.errors import InputError, as_task, option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, as_warning, doubt, note
 from hitmiss.core.keys import canonical, spelling
 from hitmiss.core.wording import heading_key, listing, quoted
 from hitmiss.metrics.ranking import Ranking
@@ -41,12 +41,12 @@ class Guess(NamedTuple):
     has_weights: bool = False
     has_threshold: bool = False
 
-    def doubt(self, reason: str, advice: str = "") -> Finding:
+    def doubt(self, case: str, reason: str, advice: str = "", **facts: object) -> Finding:
         named = " ".join(
             option(role, ",".join(headings)) for role, headings in self.headings.items() if len(headings) < 9
         )
         advice = advice or f"Check that the right columns were taken, and name them: now they are {named}."
-        return doubt("columns-doubted", f"{reason} {advice}")
+        return doubt("columns-doubted", f"{reason} {advice}", case, taken=named, **facts)
 
 
 class _Sample:
@@ -78,17 +78,24 @@ class _Sample:
         return Ranking(Scores(scores.astype(np.float64), "float64"), is_positive > 0).main_areas["roc_auc"]
 
 
-def implausible(guess: Guess, evaluation: ClassifierEvaluation, is_small_too: bool = False) -> Iterator[Finding]:
+def _is_perfect(evaluation: ClassifierEvaluation) -> bool:
+    keys = ("roc_auc_macro" if evaluation.has_class_rankings else "roc_auc", "accuracy")
+    return len(evaluation.occurring) > 1 and 1 in map(evaluation.value, keys)
+
+
+def implausible(guess: Guess, evaluation: ClassifierEvaluation) -> Iterator[Finding]:
     """A result that is perfect, or no better than chance."""
     rows, support = evaluation.sizes["rows"], evaluation.class_support()
-    if len(evaluation.occurring) < 2 or (rows < _ENOUGH_ROWS and not is_small_too):
+    if len(evaluation.occurring) < 2 or rows < _ENOUGH_ROWS:
         return
     is_binary = not evaluation.has_class_rankings
     auc = evaluation.value("roc_auc" if is_binary else "roc_auc_macro")
-    if auc == 1 or evaluation.value("accuracy") == 1:
-        yield guess.doubt("The result is perfect, as it would be if one column had been made from the other.")
+    if _is_perfect(evaluation):
+        yield guess.doubt(
+            "perfect", "The result is perfect, as it would be if one column had been made from the other."
+        )
         return
-    if rows < _ENOUGH_ROWS or any(finding.severity == "warning" for finding in evaluation.input_findings):
+    if any(finding.severity == "warning" for finding in evaluation.input_findings):
         return
     rarer = rows * min(support.max(), support.sum() - support.max()) / support.sum()
     agreement = evaluation.value("kappa" if evaluation.has_one_class_per_row else "mcc_macro")
@@ -100,7 +107,7 @@ def implausible(guess: Guess, evaluation: ClassifierEvaluation, is_small_too: bo
         evaluation.has_labels and not evaluation.has_scores
     )
     if any(is_poor):
-        yield guess.doubt("The result is no better than chance, as it would be with an unrelated column.")
+        yield guess.doubt("chance", "The result is no better than chance, as it would be with an unrelated column.")
 
 
 def _other_truth(guess: Guess, sample: _Sample) -> Iterator[Finding]:
@@ -112,13 +119,18 @@ def _other_truth(guess: Guess, sample: _Sample) -> Iterator[Finding]:
         return
     advice = f"{quoted(rivals[0])} has the same classes; if it is the truth, give {option('truth', rivals[0])}."
     advice += f" Otherwise give {option('truth', headings[0])}."
-    is_perfect = any("perfect" in one.message for one in implausible(guess, evaluation, is_small_too=True))
+    is_perfect = _is_perfect(evaluation)
     # Many columns hold 0 and 1 by chance, so those need scores that look like a confidence.
     is_telling = not set(evaluation.classes) <= {"0", "1", "-1", "True", "False"} or (
         evaluation.has_scores and evaluation.scores.values.min() >= 0.5
     )
     if is_perfect or (heading_key(headings[0]) in WEAK_TRUTH and not evaluation.has_labels and is_telling):
-        yield guess.doubt(f"{quoted(headings[0])} was taken for the truth, but may be the model's own answer.", advice)
+        yield guess.doubt(
+            "truth",
+            f"{quoted(headings[0])} was taken for the truth, but may be the model's own answer.",
+            advice,
+            rival=quoted(rivals[0]),
+        )
 
 
 def _other_scores(guess: Guess, sample: _Sample) -> Iterator[Finding]:
@@ -130,7 +142,9 @@ def _other_scores(guess: Guess, sample: _Sample) -> Iterator[Finding]:
         sums = scores.sum(axis=1)
         if are_shares(scores) and sums.max() <= 1 + ROUNDING_OF_SUMS and not add_up(scores):
             yield guess.doubt(
-                f"Rows of scores add up to as little as {sums.min():.2g}, so a class's column may be missing."
+                "sums",
+                f"Rows of scores add up to as little as {sums.min():.2g}, so a class's column may be missing.",
+                least=float(sums.min()),
             )
     elif is_enough and not (heading_key(headings[0]) in SURE_SCORE and are_shares(scores)):
         shares = [one for one in sample.unused if has_fractions(sample.table, one)]
@@ -142,7 +156,10 @@ def _other_scores(guess: Guess, sample: _Sample) -> Iterator[Finding]:
         if better := [one for one, auc in aucs.items() if auc > sample.auc(scores, sample.truth) + 0.05]:
             advice = f"Give {option('score', better[0])} or {option('score', headings[0])}."
             yield guess.doubt(
-                f"{quoted(headings[0])} was taken for the scores, but {quoted(better[0])} fits better.", advice
+                "score",
+                f"{quoted(headings[0])} was taken for the scores, but {quoted(better[0])} fits better.",
+                advice,
+                rival=quoted(better[0]),
             )
 
 
@@ -159,14 +176,25 @@ def _unused_labels(guess: Guess, sample: _Sample) -> Iterator[Finding]:
         # With more rows, the scores alone show this.
         if is_few and not follows_scores and are_shares(scores) and scores.min() >= 0.5:
             reason = f"No score is below 0.5, so they may be the confidence in {quoted(heading)}."
-            yield guess.doubt(reason, f"If so, give {option('predicted', heading)}.")
+            yield guess.doubt(
+                "decisions", reason, f"If so, give {option('predicted', heading)}.", rival=quoted(heading)
+            )
         elif follows_scores and (flags != decided).any() and (flags != sample.truth).any():
             text = (
                 f"The counts are at the threshold {evaluation.threshold}, but {quoted(heading)} holds decisions at "
                 f"another. Give {option('predicted', heading)} for those, or else "
                 f"{option('threshold', evaluation.threshold)}."
             )
-            yield Finding("labels-unused", text, "warning" if "score" in guess.headings else "note")
+            yield as_warning(
+                note(
+                    "labels-unused",
+                    text,
+                    threshold=evaluation.threshold,
+                    heading=quoted(heading),
+                    how=option("predicted", heading),
+                ),
+                "score" in guess.headings,
+            )
 
 
 def _stacked_runs(guess: Guess, sample: _Sample) -> Iterator[Finding]:
@@ -186,6 +214,9 @@ def _stacked_runs(guess: Guess, sample: _Sample) -> Iterator[Finding]:
                     "runs-pooled",
                     f"{quoted(heading)} has {listing(values, 3)}, and all their rows were pooled. "
                     f"For each one's own numbers give {option('by', heading)}.",
+                    heading=quoted(heading),
+                    values=listing(values, 3),
+                    how=option("by", heading),
                 )
 
 
@@ -224,9 +255,9 @@ def _unused_weights(guess: Guess, evaluation: ClassifierEvaluation) -> Iterator[
         is_small = rows.predicted is not None and len(rows.truth) <= len(evaluation.classes) ** 2
         # A confusion matrix in long form has each pair of classes once.
         if is_small and len(np.unique(np.column_stack([rows.truth, evaluation.decided]), axis=0)) == len(rows.truth):
-            yield doubt("weights-unused", text)
+            yield doubt("weights-unused", text, heading=quoted(heading), how=option("weight", heading))
         else:
-            yield Finding("weights-unused", text)
+            yield note("weights-unused", text, heading=quoted(heading), how=option("weight", heading))
 
 
 def doubts_about(guess: Guess, evaluation: ClassifierEvaluation) -> list[Finding]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, Floats
 from hitmiss.core.errors import option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, mended_by
 from hitmiss.core.image_names import as_number, places_by_name
 from hitmiss.core.wording import counted
 from hitmiss.readers.detection_options import ReadingOptions
@@ -49,7 +49,7 @@ def misplacements(evaluation: DetectionEvaluation, predictions: Side) -> list[Fi
     mended = evaluate_dataset(replace(dataset, predictions=best.predictions), evaluation.protocol).map
     if not mended > gain * evaluation.map + (_LEAST_GAIN if is_poor else _LEAST_GAIN / 2):
         return []
-    return [doubt(best.cause.code, f"{best.cause.message} Then mAP is {mended:.4f} instead of {evaluation.map:.4f}.")]
+    return [mended_by(best.cause, "", mended, evaluation.map)]
 
 
 def nothing_found(evaluation: DetectionEvaluation, options: ReadingOptions) -> list[Finding]:
@@ -66,7 +66,7 @@ def nothing_found(evaluation: DetectionEvaluation, options: ReadingOptions) -> l
         message += f" Without {option('only_classes')}, the numbering of the classes is checked too."
     elif not options.class_agnostic:
         message += f" {option('class_agnostic', True)} shows whether it is the classes."
-    return [doubt("nothing-found", message)]
+    return [doubt("nothing-found", message, count=count, iou=iou)]
 
 
 def _loosest_ap(evaluation: DetectionEvaluation) -> float:
@@ -100,7 +100,7 @@ def _renumbered(dataset: Dataset) -> Iterator[_Trial]:
             "The predictions' image ids look like the stems of the files, and not like the truth's ids. "
             "Give each prediction its file_name."
         )
-        yield _Trial(found._replace(image=image), doubt("image-ids", cause))
+        yield _Trial(found._replace(image=image), doubt("image-ids", cause, "stems"))
     for step, side in ((1, "before"), (-1, "after")):
         shifted = found._replace(image=found.image + np.int32(step))
         kept = np.flatnonzero((shifted.image >= 0) & (shifted.image < dataset.image_count))
@@ -108,7 +108,7 @@ def _renumbered(dataset: Dataset) -> Iterator[_Trial]:
             f"Each prediction seems to have the id of the image {side} its own. "
             f"Number the images as the truth does, as {option('image_offset', step)} would."
         )
-        yield _Trial(shifted.take(kept), doubt("image-ids", cause))
+        yield _Trial(shifted.take(kept), doubt("image-ids", cause, "shifted", how=option("image_offset", step)))
 
 
 def _likely_pairs(dataset: Dataset) -> tuple[Array, Array]:
@@ -150,28 +150,36 @@ def _resized(dataset: Dataset) -> Iterator[_Trial]:
         shown = [sides] if may_be_padded else [ends, sides]
         return _usual_ratio(np.stack(shown, axis=1) * unit[found.image[rows], None])
 
-    def trial(factor: Floats, padding: Floats | float, cause: str) -> _Trial:
+    def trial(factor: Floats, padding: Floats | float, cause: str, case: str, **facts: float) -> _Trial:
         corners = found.boxes.xyxy().reshape(-1, 2, 2) - np.broadcast_to(padding, sizes.shape)[found.image, None]
         corners = corners / np.broadcast_to(factor, sizes.shape)[found.image, None]
-        return _Trial(found._replace(boxes=Boxes(corners.reshape(-1, 4), True)), doubt("box-scale", cause))
+        return _Trial(
+            found._replace(boxes=Boxes(corners.reshape(-1, 4), True)), doubt("box-scale", cause, case, **facts)
+        )
 
     if (ratio := ratio_for(np.ones_like(sizes))) is not None:
         across, down = (float(f"{1 / one:.3g}") for one in ratio)
         cause = f"The predicted boxes seem to be at another scale. Multiply x by {across:g} and y by {down:g}."
-        yield trial(1 / np.array([across, down]), 0, cause)
+        yield trial(1 / np.array([across, down]), 0, cause, "factor", across=across, down=down)
     if np.isnan(sizes).any():
         return
     advice = "Map them back to each image's own pixels."
     if (ratio := ratio_for(sizes)) is not None:
         width, height = _round_size(ratio)
         cause = f"The predicted boxes seem to be for images resized to {width:g} by {height:g}. {advice}"
-        yield trial(np.array([width, height]) / sizes, 0, cause)
+        yield trial(np.array([width, height]) / sizes, 0, cause, "resized", width=width, height=height)
     longest = sizes.max(axis=1, keepdims=True).repeat(2, axis=1)
     if (ratio := ratio_for(longest, may_be_padded=True)) is not None:
         side = _round_size(ratio.mean())
         cause = f"The predicted boxes seem to be for images resized to a longer side of {side:g}"
-        yield trial(side / longest, 0, f"{cause}. {advice}")
-        yield trial(side / longest, (side - sizes * side / longest) / 2, f"{cause}, and padded to a square. {advice}")
+        yield trial(side / longest, 0, f"{cause}. {advice}", "longer-side", side=float(side))
+        yield trial(
+            side / longest,
+            (side - sizes * side / longest) / 2,
+            f"{cause}, and padded to a square. {advice}",
+            "padded",
+            side=float(side),
+        )
 
 
 def _round_size(size: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Mask, Rows
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, mended_by
 from hitmiss.core.wording import quoted
 from hitmiss.readers.detection import Joined
 from hitmiss.readers.detection_options import ReadingOptions
@@ -30,8 +30,7 @@ _LEAST_VOTES, _TELLING_BOXES = 5, 20
 
 
 class Fix(NamedTuple):
-    code: str
-    diagnosis: str
+    cause: Finding
     change: str  # the options to give; empty if none mends it
     is_sure: bool = False  # however little it gains
 
@@ -68,11 +67,8 @@ def misreadings(joined: Joined, evaluation: DetectionEvaluation) -> list[Finding
         return []
     if not (mended > evaluation.map if fixes[-1].is_sure else mended >= _GAIN * evaluation.map + _LEAST_GAIN):
         return []
-    changes = " ".join(fix.change for fix in fixes if fix.change)
-    how = f"With {changes}" if all(fix.change for fix in fixes) else "Mended"
-    return [
-        doubt(fix.code, f"{fix.diagnosis} {how}, mAP is {mended:.4f} instead of {evaluation.map:.4f}.") for fix in fixes
-    ]
+    changes = " ".join(fix.change for fix in fixes) if all(fix.change for fix in fixes) else ""
+    return [mended_by(fix.cause, changes, mended, evaluation.map) for fix in fixes]
 
 
 def _one_class(joined: Joined, evaluation: DetectionEvaluation, sample: Sample) -> list[Finding]:
@@ -83,12 +79,13 @@ def _one_class(joined: Joined, evaluation: DetectionEvaluation, sample: Sample) 
         side._replace(label=np.zeros_like(side.label)) for side in (dataset.objects, dataset.predictions)
     )
     merged = replace(dataset, classes=("object",), objects=objects, predictions=predictions, image_labels=None)  # type: ignore[arg-type]
+    mended = evaluate_dataset(merged, evaluation.protocol).map
     message = (
         f"All of {joined.predictions.name} is of one class, but lies on objects of several, as after Ultralytics' "
         f"single_cls=True. With {option('class_agnostic', True)}, mAP is "
-        f"{evaluate_dataset(merged, evaluation.protocol).map:.4f} instead of {evaluation.map:.4f}."
+        f"{mended:.4f} instead of {evaluation.map:.4f}."
     )
-    return [doubt("one-class", message)]
+    return [doubt("one-class", message, name=joined.predictions.name, mended=mended, now=evaluation.map)]
 
 
 def _may_be_misread(side: Side) -> bool:
@@ -129,8 +126,13 @@ def _better_boxes(joined: Joined, sample: Sample) -> tuple[Side, Side, list[Fix]
             best, bar = candidates[int(np.argmax(fits))], _GAIN * max(fits)
     fixes = [
         Fix(
-            "box-format",
-            f"The boxes of {old.name} were read as {old.box_format}, but look like {new.box_format}.",
+            doubt(
+                "box-format",
+                f"The boxes of {old.name} were read as {old.box_format}, but look like {new.box_format}.",
+                name=old.name,
+                old=str(old.box_format),
+                new=str(new.box_format),
+            ),
             option(flag, str(new.box_format)),
         )
         for old, new, flag in zip((truth, predictions), best, ("truth_boxes", "boxes"), strict=True)
@@ -160,6 +162,9 @@ def _unscaled_fractions(joined: Joined) -> Iterator[Finding]:
                 "box-format",
                 f"The boxes of {side.name} were read as pixels, but look like fractions of the images. "
                 f"Give their format, such as {option(flag, str(likely))}{sizes}.",
+                "fractions",
+                name=side.name,
+                how=option(flag, str(likely)),
             )
 
 
@@ -216,7 +221,10 @@ def _better_classes(joined: Joined, truth: Side, predictions: Side, sample: Samp
             strays(classes) < strays(joined.classes) or spread >= 3 or (spread == 2 and gained.sum() >= _LEAST_VOTES)
         )
         if systematic and gained.sum() - lost > max(most, 0.55 * (~right).sum()):
-            fix = Fix("class-offset", f"The class numbers of {predictions.name} {meaning}.", typed)
+            fix = Fix(
+                doubt("class-offset", f"The class numbers of {predictions.name} {meaning}.", name=predictions.name),
+                typed,
+            )
             best, most = (classes, fix), int(gained.sum()) - lost
     return best or _other_order(joined, predictions, joined.classes.truth_places[true], given, right)
 
@@ -262,4 +270,6 @@ def _other_order(
         else f"List the model's own class names in {option('names')}."
     )
     diagnosis = f"The classes of {predictions.name} seem to be in another order, or named otherwise: {shown}. {cure}"
-    return classes._replace(prediction_places=places), Fix("class-order", diagnosis, "", misnamed or not is_reordered)
+    return classes._replace(prediction_places=places), Fix(
+        doubt("class-order", diagnosis, name=predictions.name), "", misnamed or not is_reordered
+    )

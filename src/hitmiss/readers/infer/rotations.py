@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hitmiss.core.errors import option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.core.image_names import TILE
 from hitmiss.readers.detection import Joined
 from hitmiss.readers.infer.evidence import Sample, overwhelms
@@ -25,7 +25,7 @@ def rotation_findings(joined: Joined, evaluation: DetectionEvaluation) -> Iterat
     if not (len(truth.label) and isinstance(found := dataset.predictions.boxes.shapes, Rotated) and len(found.areas)):
         return
     if TILE.search(str(dataset.images.title(0))):
-        say = doubt if evaluation.protocol.reference == "dota" else Finding
+        say = doubt if evaluation.protocol.reference == "dota" else note
         yield say(
             "tiles", "The images are named as tiles. DOTA's figures are for whole images, after tiles are merged."
         )
@@ -39,6 +39,8 @@ def rotation_findings(joined: Joined, evaluation: DetectionEvaluation) -> Iterat
             "one-side-upright",
             f"The boxes of {other.name} are rotated, and were matched so, but those of {upright.name} are all upright. "
             f"If those were drawn around rotated objects, give {option('geometry', 'box')}.",
+            turned=other.name,
+            upright=upright.name,
         )
         return
     # The upright box around a rotated one is the same whichever way that turns.
@@ -54,4 +56,6 @@ def rotation_findings(joined: Joined, evaluation: DetectionEvaluation) -> Iterat
             f"Add or remove -ccw in that side's format, {option('boxes')} or {option('truth_boxes')}; five numbers "
             f"in a COCO file are cxcywh-deg-ccw unless it says otherwise. With the predictions "
             f"mirrored, mAP is {mended:.4f} instead of {evaluation.map:.4f}.",
+            mended=mended,
+            now=evaluation.map,
         )

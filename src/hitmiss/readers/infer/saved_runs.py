@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hitmiss.core.errors import option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.core.wording import counted, listing
 from hitmiss.readers.detection import Joined
 from hitmiss.tasks.detection.evaluation import DetectionEvaluation
@@ -35,6 +35,7 @@ def saved_run_findings(joined: Joined, evaluation: DetectionEvaluation) -> Itera
             f"{predictions.name} has the outlines of masks, and no boxes, so each box was drawn around its outline. "
             "A model's own boxes mostly score far higher: with Ultralytics, save them with save_json=True. For the "
             f"masks, give {option('geometry', 'mask')}.",
+            name=predictions.name,
         )
     elif is_compared and geometry.is_boxes:
         yield from _clipped(evaluation)
@@ -53,12 +54,14 @@ def _clipped(evaluation: DetectionEvaluation) -> Iterator[Finding]:
     margins = np.hstack([corners[:, :2], sizes - corners[:, 2:]]) / np.tile(np.nan_to_num(sizes, nan=1), 2)
     on_border = (np.abs(margins) < 2e-5).any(axis=1)
     if on_border.any() and not (margins < -2e-5).any():
-        say = doubt if on_border.mean() >= _MANY_CLIPPED else Finding
+        say = doubt if on_border.mean() >= _MANY_CLIPPED else note
         yield say(
             "boxes-clipped",
             f"{on_border.sum():,} of {counted(len(corners), 'hit')} end on their image's border. Ultralytics' "
             "validator matches boxes before it clips them, and saves them clipped, so its own mAP may be lower. This "
             "one is of the boxes that the model hands out. For the validator's, save them before they are clipped.",
+            count=int(on_border.sum()),
+            total=len(corners),
         )
 
 
@@ -76,4 +79,5 @@ def _dropped_images(joined: Joined) -> Iterator[Finding]:
                 "images-dropped",
                 f"Ultralytics leaves out the images whose {cause}: {listing(map(truth.images.title, places), 3)}. Here "
                 f"they count, so its number differs. {cure}, and validate again.",
+                images=listing(map(truth.images.title, places), 3),
             )

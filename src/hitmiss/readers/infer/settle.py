@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import Finding, note
 from hitmiss.core.wording import counted
 from hitmiss.readers.detection_options import ReadingOptions
 from hitmiss.readers.formats.class_names import COCO_IDS
@@ -43,7 +43,7 @@ def settle_boxes(
     for side, readings, flag in ((best[0], truths, "truth_boxes"), (best[1], predictions, "boxes")):
         if len(readings) > 1 and not side.presumed:
             message = f"Read {side.name} as with {_options(side, readings, flag)}, since {reason}."
-            findings.append(Finding("box-format-inferred", message))
+            findings.append(note("box-format-inferred", message, name=side.name, how=_options(side, readings, flag)))
     return *best, findings
 
 
@@ -142,4 +142,11 @@ def settle_numbering(
         reason = f"{right[best].sum():,} of {counted(len(right[best]), 'object')} in a sample then get their own class"
     same = "" if best.startswith("as") else f", as with {option('class_offset', -(best == 'from 1'))}"
     message = f"Took the classes in {predictions.name} to be numbered {best}{same}, since {reason}."
-    return possible[best], [Finding("class-numbering-inferred", message)]
+    return possible[best], [
+        note(
+            "class-numbering-inferred",
+            message,
+            name=predictions.name,
+            how=option("class_offset") if best.startswith("as") else option("class_offset", -(best == "from 1")),
+        )
+    ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, Column, Mask
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.core.keys import Key, canonical, spelling
 from hitmiss.core.wording import folded, quoted
 from hitmiss.readers.infer.columns import SCORE_HINT, WEAK_TRUTH, has_fractions
@@ -88,7 +88,7 @@ def positive_scores(
         # Adding a number to both logits of a row changes nothing, so only their difference means anything.
         text = f"Ranked {name} less the other class's, since the two are no probabilities."
         difference = Column(own.astype(np.float64) - other, name, scores.locate)
-        return difference, [] if are_logits else [Finding("scores-not-probabilities", text)]
+        return difference, [] if are_logits else [note("scores-not-probabilities", text, "margin")]
     is_positive = rows_with(truth, list(wanted))
     may_be_models = bool(scores.headings) and not request.classes and 0 < is_positive.mean() < 1
     if may_be_models and other[is_positive].mean() > other[~is_positive].mean():
@@ -96,4 +96,6 @@ def positive_scores(
     text = (
         f"The scores of the two classes do not add up to 1, and {name} alone was ranked. If that is right, name it as"
     )
-    return Column(own, name, scores.locate), [doubt("scores-not-probabilities", f"{text} {option('score')}.")]
+    return Column(own, name, scores.locate), [
+        doubt("scores-not-probabilities", f"{text} {option('score')}.", "one-column")
+    ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Mask, Rows
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.core.keys import Key, natural_order
 from hitmiss.core.wording import folded, listing, quoted
 from hitmiss.readers.detection_options import ReadingOptions
@@ -79,7 +79,7 @@ def _truth_classes(truth: Side, options: ReadingOptions) -> tuple[Classes, Rows,
             message = (
                 f"In {truth.name}, {listing(alike)} differ from another class only in case or spacing, and count as it."
             )
-            findings.append(doubt("similar-labels", message))
+            findings.append(doubt("similar-labels", message, "truth", name=truth.name, names=listing(alike)))
     distinct = list(dict.fromkeys([*keys, *(options.names or () if names is None else ())]))
     ordered = [distinct[place] for place in natural_order(distinct)]
     places = {key: place for place, key in enumerate(ordered)}
@@ -110,7 +110,9 @@ def join_classes(truth: Side, predictions: Side, options: ReadingOptions, is_who
     ):
         predicted = Classes(None, [str(key) for key in predicted.ids])
     if options.names is not None and predicted.names is not None and truth.classes.names is not None:
-        findings.append(Finding("option-unused", f"Both sides name their classes, so {option('names')} has no effect."))
+        findings.append(
+            note("option-unused", f"Both sides name their classes, so {option('names')} has no effect.", "names")
+        )
     predicted = _with_names(predicted, options.names)
     names = [str(key) for key in true.keys]
     if predicted.names is not None and true.names is not None:
@@ -171,7 +173,12 @@ def _by_name(wanted: Sequence[str], known: Sequence[str], has_objects: Mask, fin
         shown = ", ".join(f"{quoted(name)} as {quoted(other)}" for name, other in pairs[:3])
         more = f" and {len(pairs) - 3} more" if len(pairs) > 3 else ""
         findings.append(
-            Finding("similar-labels", f"Took predicted classes that differ only in case or spacing: {shown}{more}.")
+            note(
+                "similar-labels",
+                f"Took predicted classes that differ only in case or spacing: {shown}{more}.",
+                "predicted",
+                names=listing(name for name, _ in pairs),
+            )
         )
     return places
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Floats, Mask, Rows
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.core.wording import counted, listing, quoted
 from hitmiss.readers.detection_options import ReadingOptions
 from hitmiss.readers.side import Side
@@ -26,7 +26,9 @@ def _by_fields(side: Side, conditions: Sequence[Condition], flag: str) -> tuple[
         if lacking:
             fate = "meet" if one.operator == "!=" else "fail"
             text = f"In {side.name}, {lacking:,} of {counted(len(values), 'box')} lack {one.name}, and {fate} {one}."
-            findings.append(doubt("field-incomplete", text))
+            findings.append(
+                doubt("field-incomplete", text, name=side.name, count=lacking, field=one.name, rule=str(one))
+            )
         holds &= one.holds_for(values, side.name)
     return holds, findings
 
@@ -71,7 +73,11 @@ def ignored_objects(truth: Side, options: ReadingOptions) -> list[Finding]:
         return []
     count, rules = np.count_nonzero(truth.flags & LEFT_OUT), " and ".join(map(str, options.objects))
     return [
-        Finding(
-            "objects-ignored", f"Ignored for not meeting {rules}: {count:,} of {counted(len(truth.flags), 'object')}."
+        note(
+            "objects-ignored",
+            f"Ignored for not meeting {rules}: {count:,} of {counted(len(truth.flags), 'object')}.",
+            rules=list(map(str, options.objects)),
+            count=int(count),
+            total=len(truth.flags),
         )
     ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, Floats, Rows
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.core.image_names import AMBIGUOUS, TILE, UNKNOWN, as_number, places_by_name
 from hitmiss.core.keys import natural_order
 from hitmiss.core.wording import counted, heading_key, listing, quoted
@@ -99,10 +99,18 @@ def join_images(truth: Side, predictions: Side, options: ReadingOptions) -> Imag
         if options.unknown_images == "background":
             places[unknown] = np.arange(len(unknown)) + len(images.ids)
             images = Images.joined([images, predictions.images.take(unknown.tolist())])
-            say = doubt if len(unknown) == len(used) else Finding
-            findings.append(say("unknown-images", f"Counted as false positives on background: {left}."))
+            say = doubt if len(unknown) == len(used) else note
+            findings.append(
+                say(
+                    "unknown-images",
+                    f"Counted as false positives on background: {left}.",
+                    "background",
+                    count=len(unknown),
+                    name=truth.name,
+                )
+            )
         else:
-            findings.append(Finding("unknown-images", f"Left out: {left}."))
+            findings.append(note("unknown-images", f"Left out: {left}.", count=len(unknown), name=truth.name))
     sizes, known = images.sizes.copy(), np.flatnonzero(places >= 0)
     findings += _other_sizes(predictions, known, sizes[places[known]])
     known = known[np.isnan(sizes[places[known], 0])]
@@ -127,7 +135,16 @@ def _other_sizes(predictions: Side, known: Array, true_sizes: Floats) -> list[Fi
         f"{quoted(predictions.images.title(int(known[first])))} is {given}, and not {true}. "
         "Scale the boxes to the truth's pixels."
     )
-    return [doubt("box-scale", message)]
+    return [
+        doubt(
+            "box-scale",
+            message,
+            "sizes",
+            name=predictions.name,
+            count=int(differs.sum()),
+            image=quoted(predictions.images.title(int(known[first]))),
+        )
+    ]
 
 
 def _refuse_unclear(truth: Side, predictions: Side, places: Rows, used: Rows) -> None:

@@ -72,4 +72,16 @@ def read_metadata(given: Any, images: Images, encoding: str | None) -> tuple[dic
     message = (
         f"{table.name} has no row for {counted(len(lacking), 'image')} ({listing(map(images.title, lacking), 3)})."
     )
-    return fields, [*table.findings, *[doubt("metadata-incomplete", message)] * bool(lacking)]
+    return fields, [
+        *table.findings,
+        *[
+            doubt(
+                "metadata-incomplete",
+                message,
+                name=table.name,
+                count=len(lacking),
+                images=listing(map(images.title, lacking), 3),
+            )
+        ]
+        * bool(lacking),
+    ]

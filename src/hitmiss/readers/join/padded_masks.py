@@ -67,5 +67,5 @@ def with_masks_in_place(checked: Side, read: Side) -> Side:
         "mapped back, which other evaluators will not do. It happens where an image is as large as that input."
     )
     return replace(checked, shapes=masks.with_edges(edges), coordinates=coordinates).noting(
-        [doubt("masks-padded", message)]
+        [doubt("masks-padded", message, name=read.name, count=len(images))]
     )

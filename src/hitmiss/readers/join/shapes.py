@@ -6,7 +6,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Floats, Rows
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import note
 from hitmiss.core.wording import counted
 from hitmiss.readers.detection_options import ReadingOptions
 from hitmiss.readers.join.assembly import Placement
@@ -55,7 +55,7 @@ def upright(side: Side) -> Side:
     if not (count := np.count_nonzero(shapes.are_tilted() | is_turned)):
         return plain
     message = f"{side.name} has {counted(int(count), 'rotated box')}. Each counts as the upright box around it."
-    return plain.noting([Finding("rotation-enclosed", message)])
+    return plain.noting([note("rotation-enclosed", message, name=side.name, count=int(count))])
 
 
 def _with_shapes(side: Side, sizes: Floats, options: ReadingOptions, truth: Side | None = None) -> Side:

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import note
 from hitmiss.core.wording import folded, heading_key, listing, printable, quoted
 from hitmiss.readers.tables.header import ROWS_SAMPLED, Header, find_header, to_part
 from hitmiss.readers.tables.table import Part, TableOptions
@@ -88,7 +88,11 @@ def read_workbook(data: bytes, name: str, options: TableOptions) -> Part:
         raise InputError(f"{name} cannot be read as a workbook ({reason}). Save it again, or as CSV.") from None
     part = to_part(name, headers[chosen], frame, np.arange(frame.height) + first_row + 1, "row")
     message = f"Read the sheet {quoted(chosen)} of {name}. Choose another with {option('sheet')}."
-    return part._replace(findings=(*part.findings, Finding("sheet-chosen", message))) if len(headers) > 1 else part
+    return (
+        part._replace(findings=(*part.findings, note("sheet-chosen", message, sheet=quoted(chosen), name=name)))
+        if len(headers) > 1
+        else part
+    )
 
 
 def _frame(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:

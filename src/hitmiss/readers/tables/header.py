@@ -8,7 +8,7 @@ import polars as pl
 
 from hitmiss.core.arrays import Array
 from hitmiss.core.errors import InputError
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import note
 from hitmiss.core.wording import counted, heading_key, listing
 from hitmiss.readers.tables.cells import MISSING_WORDS, looks_numeric
 from hitmiss.readers.tables.table import Cells, Part, TableOptions
@@ -136,7 +136,7 @@ def to_part(name: str, header: Header, frame: pl.DataFrame, places: Array, unit:
     message = f"{name} has no header, so its first {unit} is read as data and its columns are numbered from 0."
     if is_counting := header.is_stated and frame.height and not header.first_row and _starts_counting(frame):
         message = f"The first {unit} of {name} was read as data. If it is the 0, 1, ... that pandas writes, remove it."
-    findings = () if header.present and not is_counting else (Finding("no-header", message),)
+    findings = () if header.present and not is_counting else (note("no-header", message, name=name),)
 
     def locate(row: int) -> str:
         place = f"{name}, {unit} {int(places[row]):,}"

@@ -93,22 +93,38 @@ class AveragedEvaluation(ClassifierEvaluation):
     def explanations(self) -> list[Finding]:
         findings, counts = [], self.class_counts
 
-        def tell(affected: Mask, template: str) -> None:
+        def tell(affected: Mask, case: str, template: str) -> None:
             if (affected := affected & self.is_chosen).any():
                 names = listing([self.classes[index] for index in np.flatnonzero(affected)], most=10)
-                findings.append(undefined(template.replace("CLASSES", names)))
+                findings.append(undefined(template.replace("CLASSES", names), case, names=names))
 
         unseen, unpredicted = counts.support == 0, counts.tp + counts.fp == 0
         is_left_out = unseen & unpredicted & (not self.chosen)
-        tell(is_left_out, "Left out of the averages, being in neither the truth nor the predictions: CLASSES.")
-        tell(unpredicted & ~unseen, "Never predicted, so precision is undefined and averaged as 0: CLASSES.")
-        tell(unseen & ~unpredicted, "Not in the truth, so recall is undefined and averaged as 0: CLASSES.")
-        tell(counts.tn + counts.fp == 0, "True of every row, so specificity is undefined and left out: CLASSES.")
-        tell(counts.tn + counts.fn == 0, "Predicted for every row, so NPV is undefined and left out: CLASSES.")
+        tell(is_left_out, "idle", "Left out of the averages, being in neither the truth nor the predictions: CLASSES.")
+        tell(
+            unpredicted & ~unseen,
+            "unpredicted",
+            "Never predicted, so precision is undefined and averaged as 0: CLASSES.",
+        )
+        tell(unseen & ~unpredicted, "unseen", "Not in the truth, so recall is undefined and averaged as 0: CLASSES.")
+        tell(
+            counts.tn + counts.fp == 0,
+            "always-true",
+            "True of every row, so specificity is undefined and left out: CLASSES.",
+        )
+        tell(
+            counts.tn + counts.fn == 0,
+            "always-predicted",
+            "Predicted for every row, so NPV is undefined and left out: CLASSES.",
+        )
         if not self.has_scores:
             return [*findings, NO_SCORES]
         lacking = np.isnan(self.ranked("roc_auc")) & ~(unseen & unpredicted)
-        tell(lacking, "Left out of the averages of ROC AUC and AP, which need positives and negatives: CLASSES.")
+        tell(
+            lacking,
+            "one-sided",
+            "Left out of the averages of ROC AUC and AP, which need positives and negatives: CLASSES.",
+        )
         auc, precision = (self.value(f"{key}_macro") for key in AVERAGED_AREAS)
         return findings + auc_findings(auc, precision, self.area_chance()["average_precision_macro"])
 
@@ -118,7 +134,9 @@ class AveragedEvaluation(ClassifierEvaluation):
         findings = []
         if nowhere := [name for name in chosen if absent[self.class_places[name]]]:
             text = f"In neither the truth nor the predictions, and averaged as 0: {listing(nowhere)}. "
-            findings.append(doubt("class-absent", f"{text}Check the names in {option('only_classes')}."))
+            findings.append(
+                doubt("class-absent", f"{text}Check the names in {option('only_classes')}.", names=listing(nowhere))
+            )
         settings = {**self.input_settings, "only_classes": ",".join(chosen)}
         kept = [one for one in self.input_findings if one.code != "stray-answers"]
         return replace(self, input_findings=(*kept, *findings), chosen=chosen, input_settings=settings)

@@ -26,7 +26,7 @@ from hitmiss.core.arrays import (
 )
 from hitmiss.core.document import message
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, undefined
+from hitmiss.core.findings import Finding, note, undefined
 from hitmiss.core.snapshot import Snapshot
 from hitmiss.core.thresholds import one_threshold, threshold_text
 from hitmiss.core.wording import exact, listing, percent, quoted
@@ -261,14 +261,22 @@ class BinaryEvaluation(ClassifierEvaluation):
             findings.append(no_threshold(*self.ranked_scores.extremes))
         if not positives:
             cause = f"No row has the positive label {quoted(self.classes[1])}"
-            findings.append(undefined(f"{cause}, so ROC AUC and average precision are undefined."))
+            findings.append(
+                undefined(
+                    f"{cause}, so ROC AUC and average precision are undefined.",
+                    "no-positive-row",
+                    name=quoted(self.classes[1]),
+                )
+            )
         elif not negatives:
-            findings.append(undefined("Every row is positive, so ROC AUC is undefined: it needs both classes."))
+            findings.append(
+                undefined("Every row is positive, so ROC AUC is undefined: it needs both classes.", "all-positive")
+            )
         auc, precision = self.value("roc_auc"), self.value("average_precision")
         findings += self.calibration_findings()
         if set(self.asked) & set(_BY_LOG_ODDS) and {0, 1} & set(self.ranked_scores.extremes):
             text = f"A probability of exactly 0 or 1 has no log odds, and counts as {NEAREST:g} from that end."
-            findings.append(Finding("risks-certain", text))
+            findings.append(note("risks-certain", text, nearest=NEAREST))
         return findings + auc_findings(auc, precision, ratio(positives, positives + negatives))
 
     @property
@@ -319,7 +327,9 @@ def evaluate_binary(
     if checked and len(masks) > 1 and (converted := from_confidence(checked.values, masks[1])) is not None:
         checked = checked._replace(values=converted)
         text = "Each score was taken to be the confidence in the predicted class, and turned into the probability of"
-        findings.append(Finding("scores-of-predicted-class", f"{text} {quoted(names[1])}."))
+        findings.append(
+            note("scores-of-predicted-class", f"{text} {quoted(names[1])}.", "converted", name=quoted(names[1]))
+        )
     labelled = masks[1].view(np.uint8) if len(masks) > 1 else None
     rows = given.completed(
         RowData(masks[0].view(np.uint8), labelled, checked and Snapshot(checked.values), weights, groups)

@@ -8,7 +8,7 @@ import numpy as np
 from hitmiss.core.arrays import Array, Scores
 from hitmiss.core.errors import option
 from hitmiss.core.findings import Finding, doubt
-from hitmiss.core.wording import quoted
+from hitmiss.core.wording import listing, quoted
 from hitmiss.metrics.ranking import Ranking
 from hitmiss.tasks.classifiers.averaged import AveragedEvaluation
 from hitmiss.tasks.classifiers.binary import BinaryEvaluation
@@ -62,6 +62,7 @@ def binary_findings(evaluation: BinaryEvaluation) -> Iterator[Finding]:
             "No score is below 0.5, and negatives score high too, so each score seems to be the confidence in the "
             f"predicted class. Give the predicted labels too, as {option('predicted')}, or else the probability of "
             f"{quoted(evaluation.classes[1])}: 1 - score where the other class is predicted.",
+            name=quoted(evaluation.classes[1]),
         )
     elif _is_reversed(auc := ranking.main_areas["roc_auc"], *map(len, sides)):
         yield doubt(
@@ -69,6 +70,9 @@ def binary_findings(evaluation: BinaryEvaluation) -> Iterator[Finding]:
             f"ROC AUC is {auc:.4g}, below chance, so the scores or the positive label may be reversed. "
             f"Higher scores must mean {quoted(evaluation.classes[1])}; reversed, they give {1 - auc:.4g}. "
             f"Check the score column and {option('positive')}.",
+            auc=auc,
+            reversed=1 - auc,
+            name=quoted(evaluation.classes[1]),
         )
 
 
@@ -142,4 +146,7 @@ def _other_order(evaluation: MulticlassEvaluation) -> Iterator[Finding]:
             f"The classes seem to be in another order: predictions mostly fall {pairs}. In that order, "
             f"{(len(truth) - wrong + gain) / len(truth):.1%} of rows are right. "
             f"Check the order of the columns and {option('classes')}.",
+            "columns",
+            names=listing(names[place] for place in given[moved]),
+            share=f"{(len(truth) - wrong + gain) / len(truth):.1%}",
         )

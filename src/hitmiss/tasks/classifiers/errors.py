@@ -10,6 +10,7 @@ from hitmiss.core.document import Cell, Document, Number, Printed, Section, mess
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.export import plain
 from hitmiss.core.keys import Key, canonical
+from hitmiss.core.wording import said
 from hitmiss.tasks.classifiers.evaluation import ClassifierEvaluation
 from hitmiss.tasks.confusions import LISTED_IN_TABLES, Confused, confusion_section
 
@@ -101,21 +102,33 @@ def _confusions(evaluation: ClassifierEvaluation, rows: Array, most: int) -> lis
     ]
 
 
-def classifier_errors(evaluation: ClassifierEvaluation, most: int) -> ClassifierErrors:
+class Mistakes(NamedTuple):
+    """All of them, in the order of the rows. For multilabel there is one for each wrong label of a row."""
+
+    rows: Array
+    labels: Array  # the true class or, for multilabel, the label that is wrong
+    truth: Array  # places in `names`
+    predicted: Array
+    scores: Array
+    confidence: Array
+    names: tuple[str, ...]
+
+
+def all_mistakes(evaluation: ClassifierEvaluation) -> Mistakes:
     if not evaluation.has_counts:
         raise InputError(
             f"Mistakes depend on a threshold, and these scores have no default one. Give {option('threshold')}."
         )
-    names, truth, ids = evaluation.classes, evaluation.rows.truth, evaluation.rows.ids
+    names, truth = evaluation.classes, evaluation.rows.truth
     if evaluation.has_one_class_per_row:
         abstentions = evaluation.rows.abstentions
         rows = np.flatnonzero((truth != evaluation.decided) & (abstentions.answered if abstentions else True))
         true, given = truth[rows], evaluation.decided[rows]
-        columns = given
+        labels, columns = true, given
     else:
         rows, columns = np.nonzero(truth != evaluation.decided)
-        true = 2 * columns + truth[rows, columns]
-        given, names = true ^ 1, tuple(text for name in names for text in (f"not {name}", name))
+        labels, true = columns, 2 * columns + truth[rows, columns]
+        given, names = true ^ 1, tuple(text for name in names for text in (said(f"not {name}", "not", name=name), name))
     wrong_scores, confidence = np.full(len(rows), np.nan), np.zeros(len(rows))
     if evaluation.rows.confidence is not None:
         wrong_scores = confidence = evaluation.rows.confidence[rows]
@@ -128,10 +141,21 @@ def classifier_errors(evaluation: ClassifierEvaluation, most: int) -> Classifier
             cuts = evaluation.threshold if evaluation.has_threshold else scores
             middle = 0.5 if evaluation.has_probabilities else np.median(cuts)
             confidence = (wrong_scores - middle) * np.where(given & 1, 1, -1)
-    mistakes, is_kept = [], evaluation.rows.is_kept
-    given_rows = rows if is_kept is None else np.flatnonzero(is_kept)[rows]
-    for place in _surest(confidence, most).tolist():
-        row, key = int(given_rows[place]), None if ids is None else canonical(ids[int(rows[place])])
-        mistakes.append(Mistake(row, key, names[true[place]], names[given[place]], float(wrong_scores[place])))
-    confusions = [] if evaluation.takes_threshold else _confusions(evaluation, rows, most)
-    return ClassifierErrors(total=len(rows), mistakes=mistakes, confusions=confusions)
+    return Mistakes(rows, labels, true, given, wrong_scores, confidence, names)
+
+
+def classifier_errors(evaluation: ClassifierEvaluation, most: int) -> ClassifierErrors:
+    found, ids = all_mistakes(evaluation), evaluation.rows.ids
+    given_rows, names = evaluation.rows.as_given(found.rows), found.names
+    mistakes = [
+        Mistake(
+            int(given_rows[place]),
+            None if ids is None else canonical(ids[int(found.rows[place])]),
+            names[found.truth[place]],
+            names[found.predicted[place]],
+            float(found.scores[place]),
+        )
+        for place in _surest(found.confidence, most).tolist()
+    ]
+    confusions = [] if evaluation.takes_threshold else _confusions(evaluation, found.rows, most)
+    return ClassifierErrors(total=len(found.rows), mistakes=mistakes, confusions=confusions)

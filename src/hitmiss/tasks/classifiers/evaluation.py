@@ -10,7 +10,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, ArrayLike, Column, Floats, Mask, Rows, Scores, as_column, check_lengths, ratio
 from hitmiss.core.document import Message, message
-from hitmiss.core.errors import InputError, as_groups
+from hitmiss.core.errors import InputError, as_groups, option
 from hitmiss.core.findings import Finding
 from hitmiss.core.keys import canonical, row_count, rows_of, values_by_id
 from hitmiss.core.thresholds import reaching
@@ -136,11 +136,13 @@ class ClassifierEvaluation(Evaluation):
             return ""
         count, is_table = len(rows.truth), self.origin.column is not None
         if rows.ids is not None and repeats(distinct := rows.id_count(), count):
-            advice = as_groups(rows.ids.name, True) if is_table and hasattr(rows.ids, "name") else "them as groups too"
-            return dependence_text(count, "rows", f"have only {distinct:,} different ids", advice)
+            sign = f"have only {distinct:,} different ids"
+            if is_table and hasattr(rows.ids, "name"):
+                return dependence_text(count, "rows", sign, as_groups(rows.ids.name, True))
+            return dependence_text(count, "rows", sign, option("groups"), "them as groups too")
         if self.folds and self.folds.repeats > 1:
             return dependence_text(
-                count, "rows", f"are {self.folds.repeats} repeats of the same", "their ids as groups"
+                count, "rows", f"are {self.folds.repeats} repeats of the same", option("groups"), "their ids as groups"
             )
         heading, sign = shared_field(self.origin.headings, self.unit_column)
         return heading and dependence_text(count, "rows", sign, as_groups(heading, True))

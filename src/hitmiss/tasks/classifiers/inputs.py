@@ -19,7 +19,7 @@ from hitmiss.core.arrays import (
     to_numpy,
 )
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.core.keys import Key, Keyed, key_array, label_list, row_count, rows_of, spelling
 from hitmiss.core.wording import counted, listing
 from hitmiss.tasks.classifiers.label_lists import as_cells
@@ -117,7 +117,7 @@ def index_findings(arrays: Mapping[str, ArrayLike]) -> list[Finding]:
                 f"The index of {name} has the labels of that of {first_name} in another order, but rows are paired by "
                 f"position. Give {name}.loc[{first_name}.index] or, if the positions are right, {name}.to_numpy()."
             )
-            return [doubt("index-order", message)]
+            return [doubt("index-order", message, name=name, first=first_name)]
     return []
 
 
@@ -147,11 +147,14 @@ def _without_ignored(given: Inputs, labels: list[Key]) -> Inputs:
             "Sequences of tokens need a row for each token."
         )
     rows = np.flatnonzero(is_kept)
-    note = Finding(
-        "rows-ignored", f"Left out: {counted(len(is_kept) - len(rows), 'row')} with the truth {listing(labels)}."
+    left_out = note(
+        "rows-ignored",
+        f"Left out: {counted(len(is_kept) - len(rows), 'row')} with the truth {listing(labels)}.",
+        count=len(is_kept) - len(rows),
+        names=listing(labels),
     )
     given = given.taking(rows, _ARRAYS)._replace(is_kept=is_kept)
-    return given.noting(note, "ignore_label", labels)
+    return given.noting(left_out, "ignore_label", labels)
 
 
 def _with_abstentions(given: Inputs, labels: list[Key]) -> Inputs:
@@ -169,4 +172,14 @@ def _with_abstentions(given: Inputs, labels: list[Key]) -> Inputs:
         f"{counted(len(answered), 'row')}. Every metric but coverage is of the other rows."
     )
     given = given.taking(rows, list(columns))._replace(answered=answered)
-    return given.noting(Finding("rows-abstained", message), "abstain", labels)
+    return given.noting(
+        note(
+            "rows-abstained",
+            message,
+            names=listing(labels),
+            count=int(len(answered) - answered.sum()),
+            total=len(answered),
+        ),
+        "abstain",
+        labels,
+    )

@@ -24,7 +24,7 @@ def label_findings(truth: Labels, predicted: Labels, is_chosen: bool) -> list[Fi
             f"Labels such as {quoted(example)} look like several labels in one, but each counts as a class of its own. "
             f"Evaluate them {as_task('multilabel')}, or name every class in {option('classes')}."
         )
-        return [doubt("several-labels", message)]
+        return [doubt("several-labels", message, example=quoted(example))]
     return [*_placeholder(truth, predicted), *([] if is_chosen else _stray_answers(truth, predicted))]
 
 
@@ -37,7 +37,7 @@ def _placeholder(truth: Labels, predicted: Labels) -> list[Finding]:
         "counts "
         f"as a class. Leave those rows out with {option('ignore_label', marks[0])}, or name it in {option('classes')}."
     )
-    return [doubt("placeholder-label", message)]
+    return [doubt("placeholder-label", message, name=quoted(marks[0]), how=option("ignore_label", marks[0]))]
 
 
 def _words(label: Key) -> set[str]:
@@ -62,4 +62,4 @@ def _stray_answers(truth: Labels, predicted: Labels) -> list[Finding]:
         f"To average over the truth's classes and count those as mistakes, give {wanted}"
     )
     abstain = f"; to leave rows out as unanswered, {option('abstain', marks[0])}" if marks else ""
-    return [doubt("stray-answers", f"{message}{abstain}.")]
+    return [doubt("stray-answers", f"{message}{abstain}.", names=listing(strays, 3))]

@@ -152,4 +152,4 @@ def stray_labels(truth: list[list[Key]], predicted: list[list[Key]]) -> list[Fin
         f"The predicted labels {listing(strays, 3)} are not in the truth, but each counts as a label and lowers the "
         f"macro averages. Write the lists alike on both sides, or choose the labels with {option('only_classes')}."
     )
-    return [doubt("stray-answers", message)]
+    return [doubt("stray-answers", message, "lists", names=listing(strays, 3))]

@@ -10,7 +10,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, ArrayLike, Column, Mask, Rows, as_column
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.core.keys import Key, Keyed, canonical, check_keys, is_numeral, merged, natural_order, spelling
 from hitmiss.core.wording import counted, folded, listing, quoted
 
@@ -126,7 +126,9 @@ def with_one_spelling(sides: list[Labels], declared: Sequence[Key] = ()) -> tupl
         letters = []
     if letters:
         message = f"{_pairs(letters)} differ only in case, and count as separate classes."
-        findings.append(doubt("similar-labels", message))
+        findings.append(
+            doubt("similar-labels", message, "apart", names=listing(name for group in letters for name in group))
+        )
     if words := [group for group in alike if group not in letters]:
         uses = Counter[Key](dict.fromkeys(declared, sum(len(side.keyed.codes) for side in sides)))
         for side in sides:
@@ -137,7 +139,7 @@ def with_one_spelling(sides: list[Labels], declared: Sequence[Key] = ()) -> tupl
             f"{_pairs(words)} differ only in case or spacing, and count as one class. "
             f"To keep them apart, name every class in {option('classes')}."
         )
-        findings.append(doubt("similar-labels", message))
+        findings.append(doubt("similar-labels", message, names=listing(name for group in words for name in group)))
         sides = [
             Labels(column, merged(Keyed(codes, [joined.get(value, value) for value in values])))
             for column, (codes, values) in sides
@@ -248,7 +250,14 @@ def classes_of_labels(sides: list[Labels]) -> tuple[list[Key], list[Finding]]:
         if isinstance(truth.values[0], str) != isinstance(predicted.values[0], str):
             raise InputError(f"{listed}. Give the name of each number, in order, in {option('classes')}.")
         if len(truth.values) > 1:
-            findings.append(doubt("labels-disjoint", f"No predicted label occurs in the truth: {listed}."))
+            findings.append(
+                doubt(
+                    "labels-disjoint",
+                    f"No predicted label occurs in the truth: {listed}.",
+                    truth=listing(distinct_labels(sides[:1])),
+                    predicted=listing(distinct_labels(sides[1:])),
+                )
+            )
     return distinct_labels(sides), findings
 
 
@@ -281,7 +290,7 @@ def classes_of_columns(sides: list[Labels], scores: Column, count: int) -> tuple
         f"The columns of scores were taken to be the classes in sorted order: {listing(values)}. "
         f"If they are not, give their order in {option('classes')}."
     )
-    return values, [Finding("class-order-assumed", message)]
+    return values, [note("class-order-assumed", message, names=listing(values))]
 
 
 def classes_in_headings(headings: Sequence[Key], labels: Sequence[Key]) -> list[Key] | None:

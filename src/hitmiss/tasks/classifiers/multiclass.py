@@ -25,7 +25,7 @@ from hitmiss.core.arrays import (
 )
 from hitmiss.core.document import message
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, undefined
+from hitmiss.core.findings import Finding, note, undefined
 from hitmiss.core.keys import Key, canonical, row_count, spelling
 from hitmiss.core.snapshot import Snapshot
 from hitmiss.core.wording import counted
@@ -211,19 +211,21 @@ class MulticlassEvaluation(AveragedEvaluation):
         findings = super().explanations()
         if keys := [key for key in ("mcc", "kappa") if math.isnan(self.value(key))]:
             cause = "The truth or the predictions hold a single class"
-            findings.append(undefined(f"{cause}, which leaves {' and '.join(keys)} undefined."))
+            findings.append(
+                undefined(f"{cause}, which leaves {' and '.join(keys)} undefined.", "single-class", keys=keys)
+            )
         if not self.from_labels and (tied := int(self._standing[1].sum())):
             text = (
                 f"In {counted(tied, 'row')} the true class ties for the highest score. As in scikit-learn, the "
                 "first such class is the prediction, and the last comes first in top-k accuracy."
             )
-            findings.append(Finding("tied-scores", text))
+            findings.append(note("tied-scores", text, "classes", count=tied))
         if self.has_scores and not self.has_probabilities:
             text = (
                 "The scores of a row do not add up to 1, so ROC AUC and AP rank each column as it is. If they are "
                 f"logits, give {option('logits', True)}, which changes those and adds calibration."
             )
-            findings.append(Finding("scores-not-probabilities", text))
+            findings.append(note("scores-not-probabilities", text))
         accuracy, balanced = self.value("accuracy"), self.value("balanced_accuracy")
         return findings + accuracy_findings(accuracy, balanced, self.chance["accuracy"], len(self.occurring))
 

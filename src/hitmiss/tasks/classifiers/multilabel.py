@@ -23,7 +23,7 @@ from hitmiss.core.arrays import (
 )
 from hitmiss.core.document import message
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import Finding, note
 from hitmiss.core.keys import Key, Keyed, canonical, key_integers
 from hitmiss.core.snapshot import Snapshot
 from hitmiss.core.thresholds import check_class_thresholds, threshold_text
@@ -130,7 +130,7 @@ class MultilabelEvaluation(AveragedEvaluation):
                 f"Accuracy is {accuracy:.4g}, but always giving the commonest set of labels scores {chance:.4g}. "
                 "Judge by each label's precision and recall."
             )
-            findings.append(Finding("accuracy-misleads", text))
+            findings.append(note("accuracy-misleads", text, "labels", accuracy=accuracy, chance=chance))
         return findings
 
     @property

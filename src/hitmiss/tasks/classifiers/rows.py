@@ -6,14 +6,14 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, ArrayLike, Floats, Mask, Rows, as_column, check_lengths, check_weights
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import Finding, note
 from hitmiss.core.keys import Key, Keyed, canonical, check_keys, key_array
 from hitmiss.core.snapshot import Snapshot
 from hitmiss.core.wording import exact
 
 DEFAULT_THRESHOLD = 0.5
-NO_SCORES = Finding("no-scores", "ROC AUC and average precision need scores, and only labels were given.")
-THRESHOLD_UNUSED = Finding("threshold-unused", "The counts come from the predicted labels, not from the threshold.")
+NO_SCORES = note("no-scores", "ROC AUC and average precision need scores, and only labels were given.")
+THRESHOLD_UNUSED = note("threshold-unused", "The counts come from the predicted labels, not from the threshold.")
 
 
 class Abstentions(NamedTuple):
@@ -41,6 +41,10 @@ class RowData(NamedTuple):
     @property
     def total(self) -> float:
         return len(self.truth) if self.weights is None else float(self.weights.sum())
+
+    def as_given(self, rows: Array) -> Array:
+        """Their places among the rows that were given, ignored ones included."""
+        return rows if self.is_kept is None else np.flatnonzero(self.is_kept)[rows]
 
     def id_keys(self) -> list[Key]:
         return [] if self.ids is None else list(map(canonical, np.asarray(self.ids).tolist()))
@@ -109,4 +113,4 @@ def no_threshold(lowest: float, highest: float) -> Finding:
         f"precision and the like are undefined. Choose one with {option('threshold')}, or if they are logits give "
         f"{option('logits', True)}."
     )
-    return Finding("no-threshold", message)
+    return note("no-threshold", message, low=low, high=high)

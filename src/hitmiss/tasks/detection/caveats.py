@@ -6,7 +6,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Mask
 from hitmiss.core.errors import option
-from hitmiss.core.findings import Finding, doubt, undefined
+from hitmiss.core.findings import Finding, doubt, note, undefined
 from hitmiss.core.wording import counted, listing
 from hitmiss.metrics.metric import Counts
 from hitmiss.tasks.detection.accumulation import Totals, accumulate, mean_of_defined
@@ -21,11 +21,13 @@ NOTICEABLE = 0.001
 def doubts(dataset: Dataset, protocol: Protocol, matches: Matches, totals: Totals) -> Iterator[Finding]:
     lowest, highest = mean_of_defined(totals.tie_bounds.mean(axis=2).T)
     if highest - lowest > NOTICEABLE and protocol.headline != "cpm":
-        yield (doubt if protocol.headline == "map" else Finding)(
+        yield (doubt if protocol.headline == "map" else note)(
             "tied-scores",
             f"Hits and false alarms share scores, and their order can put mAP anywhere from {lowest:.4g} to "
             f"{highest:.4g}. Ties go by {'image id, then by ' * (dataset.ties == 'image')}position in the "
             "input. Save scores with more digits.",
+            lowest=lowest,
+            highest=highest,
         )
     if protocol.headline == "map" and len(matches.ranks) and (most := int(matches.ranks.max()) + 1) > matches.cap:
         yield from _cap_reached(dataset, protocol, matches, totals, most)
@@ -48,6 +50,10 @@ def _cap_reached(
             f"Only the best {matches.cap:,} predictions per {scope} count, which drops {dropped.sum():,} in "
             f"{counted(images, 'image')}, hits among them. With {option('max_detections', most)}, "
             f"mAP is {without_cap:.4f}.",
+            cap=matches.cap,
+            count=int(dropped.sum()),
+            how=option("max_detections", most),
+            mended=without_cap,
         )
 
 
@@ -59,22 +65,29 @@ def explanations(dataset: Dataset, protocol: Protocol, totals: Totals) -> Iterat
         return listing(dataset.classes[index] for index in np.flatnonzero(chosen))
 
     if empty.all():
-        yield undefined("The truth has no objects to find, so mAP is undefined.")
+        yield undefined("The truth has no objects to find, so mAP is undefined.", "no-objects")
         return
     if not predicted.any():
         yield doubt("no-predictions", "There are no predictions at all, so mAP is 0.")
     if (stray := empty & (predicted > 0)).any():
-        yield Finding(
+        yield note(
             "class-without-objects",
             f"Left out of mAP: {counted(int(predicted[stray].sum()), 'prediction')} of "
             f"{counted(int(stray.sum()), 'class')} with no objects to find, whose AP is undefined ({names(stray)}).",
+            count=int(predicted[stray].sum()),
+            names=names(stray),
         )
     if (unused := empty & (predicted == 0)).any():
-        yield undefined(f"AP is undefined, and left out of mAP, for classes with no objects to find: {names(unused)}.")
+        yield undefined(
+            f"AP is undefined, and left out of mAP, for classes with no objects to find: {names(unused)}.",
+            "classes",
+            names=names(unused),
+        )
     if protocol.size_ranges and not dataset.in_pixels:
         yield undefined(
             "The boxes are fractions of images whose sizes are not all known, so AP and recall by object size are "
-            f"undefined. Give {option('images')} or {option('image_size')}."
+            f"undefined. Give {option('images')} or {option('image_size')}.",
+            "unsized",
         )
     elif protocol.size_ranges and (
         sizes := [
@@ -84,12 +97,16 @@ def explanations(dataset: Dataset, protocol: Protocol, totals: Totals) -> Iterat
         ]
     ):
         keys = ", ".join(f"{metric}_{size}" for size in sizes for metric in ("map", "mar"))
-        yield undefined(f"There are no {' or '.join(sizes)} objects, so these are undefined: {keys}.")
+        yield undefined(
+            f"There are no {' or '.join(sizes)} objects, so these are undefined: {keys}.", "sizes", keys=keys
+        )
     if protocol.reference == "dota" and empty.any():
-        yield Finding(
+        yield note(
             "devkit-mean",
             f"DOTA's devkit also averages in a 0 for each listed class without objects ({names(empty)}), and so gives "
             f"{np.nansum(totals.ap[:, 0].mean(axis=1)) / len(empty):.4f}.",
+            names=names(empty),
+            mean=np.nansum(totals.ap[:, 0].mean(axis=1)) / len(empty),
         )
     if dataset.objects.boxes.measure == "probiou" and predicted.any():
         yield _by_area(dataset, protocol._replace(overlap="rectangle"), totals)
@@ -100,19 +117,23 @@ def explanations(dataset: Dataset, protocol: Protocol, totals: Totals) -> Iterat
     }
     for name, bit in idle.items():
         if marked := int(np.count_nonzero(dataset.objects.flags & bit)):
-            yield Finding(
+            yield note(
                 "flag-has-no-effect",
                 f"The mark `{name}` on {counted(marked, 'object')} has no effect under {protocol.name}: "
                 "such objects count like any other.",
+                mark=name,
+                count=marked,
+                protocol=protocol.name,
             )
 
 
 def _by_area(dataset: Dataset, protocol: Protocol, totals: Totals) -> Finding:
     by_area = accumulate(match(dataset, protocol), dataset.ranked[0], totals.positives, protocol)
-    return Finding(
+    return note(
         "probiou",
         "ProbIoU is more lenient than overlap by area, so this mAP compares only with others by ProbIoU. By area "
         f"(the rule overlap=rectangle) it is {mean_of_defined(by_area.ap[:, 0].mean(axis=1)):.4f}.",
+        by_area=mean_of_defined(by_area.ap[:, 0].mean(axis=1)),
     )
 
 
@@ -129,13 +150,17 @@ def _federated(dataset: Dataset, totals: Totals) -> Iterator[Finding]:
         if count
     }
     if keys := [f"map_{name}" for name in ("rare", "common", "frequent") if name[0] not in present]:
-        yield undefined(f"No class with objects has that frequency, so these are undefined: {', '.join(keys)}.")
+        yield undefined(
+            f"No class with objects has that frequency, so these are undefined: {', '.join(keys)}.",
+            "frequencies",
+            keys=keys,
+        )
 
 
 def silent_classes(classes: Sequence[str], counts: Counts) -> list[Finding]:
     silent = [classes[index] for index in np.flatnonzero((counts.tp + counts.fp == 0) & (counts.fn > 0)).tolist()]
     message = f"Precision is undefined for classes with no prediction at the threshold: {listing(silent)}."
-    return [undefined(message)] if silent else []
+    return [undefined(message, "silent", names=listing(silent))] if silent else []
 
 
 def unlisted_images(dataset: Dataset, is_used: bool) -> list[Finding]:
@@ -146,4 +171,4 @@ def unlisted_images(dataset: Dataset, is_used: bool) -> list[Finding]:
         "Every image has an object, and the truth's format need not list the others, but they count towards false "
         f"positives per image. If there are any, list them with {option('split')} or {option('images')}."
     )
-    return [doubt("images-unlisted", text) if is_used else Finding("images-unlisted", text)]
+    return [doubt("images-unlisted", text) if is_used else note("images-unlisted", text)]

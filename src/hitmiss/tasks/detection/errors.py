@@ -1,4 +1,4 @@
-"""Sorts a detector's errors into the six kinds of TIDE (Bolya et al., 2020), with the AP that mending each gains."""
+"""What a detector gets wrong, with the AP that mending each kind of error gains."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
@@ -13,15 +13,12 @@ from hitmiss.core.thresholds import Threshold
 from hitmiss.core.wording import exact
 from hitmiss.tasks.confusions import LISTED_IN_TABLES, Confused, confusion_section
 from hitmiss.tasks.detection.accumulation import accumulate, mean_of_defined
-from hitmiss.tasks.detection.dataset import Dataset, Pairs
+from hitmiss.tasks.detection.dataset import Dataset
 from hitmiss.tasks.detection.decisions import Decisions
 from hitmiss.tasks.detection.evaluation import DetectionEvaluation
-from hitmiss.tasks.detection.matching import HIGHEST_IOU, Lanes, Matches, Outcomes
-
-KINDS = ("wrong_class", "localisation", "both", "duplicate", "background", "missed")
-_WRONG_CLASS, _LOCALISATION, _BOTH, _DUPLICATE, _BACKGROUND, _MISSED = range(6)
-# A prediction that overlaps no object by more than this is on the background.
-_BACKGROUND_IOU = 0.1
+from hitmiss.tasks.detection.kinds import BACKGROUND, KINDS, MISSED, WRONG_CLASS, sorted_errors
+from hitmiss.tasks.detection.label_faults import LabelFault, label_faults, listed_faults
+from hitmiss.tasks.detection.matching import Lanes, Matches, Outcomes
 
 
 @dataclass(frozen=True)
@@ -65,6 +62,9 @@ class DetectionErrors(Printed):
         Each with `truth`, `predicted` and `count`.
     missing_labels : list
         Confident predictions on the background, each with `row`, `image`, `label`, `score` and `box`.
+    label_faults : list
+        Where the labels are likelier wrong than the model, the surest first. Each has its `fault` (`missing`,
+        `wrong_class` or `repeated`), `image`, `label`, the `suggested` class, the model's `score` and `box`.
 
     Examples
     --------
@@ -82,6 +82,7 @@ class DetectionErrors(Printed):
     worst_images: list[ImageErrors]
     confusions: list[Confused]
     missing_labels: list[Suspect]
+    label_faults: list[LabelFault]
     _scope: Message
 
     def to_dict(self) -> dict[str, Any]:
@@ -109,6 +110,7 @@ class DetectionErrors(Printed):
             "worst_images": [one._asdict() for one in self.worst_images],
             "confusions": list(map(asdict, self.confusions)),
             "missing_labels": [one._asdict() for one in self.missing_labels],
+            "label_faults": [one._asdict() for one in self.label_faults],
         }
         return dict(plain(document))
 
@@ -124,6 +126,10 @@ class DetectionErrors(Printed):
         suspects: list[list[Cell]] = [
             [str(one.image), one.label, Number(one.score), _box_text(one.box)]
             for one in self.missing_labels[:LISTED_IN_TABLES]
+        ]
+        faults: list[list[Cell]] = [
+            [str(one.image), message(f"faults.{one.fault}"), one.label or "", one.suggested or "", _box_text(one.box)]
+            for one in self.label_faults[:LISTED_IN_TABLES]
         ]
         title, counts = (
             message("errors_at", iou=exact(self.iou), ap=Number(self.ap)),
@@ -145,39 +151,18 @@ class DetectionErrors(Printed):
                 list(map(message, ("image", "class", "score", "box"))),
                 suspects,
             ),
+            Section(
+                "label_faults",
+                message("label_faults"),
+                list(map(message, ("image", "kind", "labelled", "suggested", "box"))),
+                faults,
+            ),
         ]
         return [section for section in sections if section.rows]
 
 
 def _box_text(box: tuple[float, ...]) -> str:
     return ", ".join(f"{value:.{0 if max(box) > 2 else 3}f}" for value in box)
-
-
-def _best(pairs: Pairs, chosen: Mask, count: int) -> tuple[Array, Rows]:
-    """For each prediction, its highest overlap among the `chosen` pairs, and with which object."""
-    overlaps, objects = np.zeros(count), np.full(count, -1, np.int32)
-    # A prediction's pairs come best first.
-    best = np.flatnonzero(chosen)
-    best = best[np.diff(pairs.first[best], prepend=-1) != 0]
-    overlaps[pairs.first[best]], objects[pairs.first[best]] = pairs.iou[best], pairs.second[best]
-    return overlaps, objects
-
-
-def _sort_errors(dataset: Dataset, outcomes: Outcomes, iou: float, padding: float) -> tuple[Array, Rows]:
-    """Each prediction's kind of error, or -1; and the object that a wrong class or a poor box was aimed at."""
-    predictions, wrong = dataset.predictions, outcomes.counted & ~outcomes.hit
-    pairs = dataset.overlapping(wrong, outcomes.to_find, min(iou, _BACKGROUND_IOU), padding)
-    same = predictions.label[pairs.first] == dataset.objects.label[pairs.second]
-    (same_class, same_object), (other, other_object) = (_best(pairs, chosen, len(wrong)) for chosen in (same, ~same))
-    tests = {
-        -1: ~wrong,
-        _LOCALISATION: (same_class >= _BACKGROUND_IOU) & (same_class < iou),
-        _WRONG_CLASS: (other >= iou) & (other_object >= 0),
-        _DUPLICATE: (same_class >= iou) & (same_object >= 0),
-        _BACKGROUND: np.maximum(same_class, other) <= _BACKGROUND_IOU,
-    }
-    kinds = np.select(list(tests.values()), list(tests), _BOTH)
-    return kinds, np.select([kinds == _LOCALISATION, kinds == _WRONG_CLASS], [same_object, other_object], np.int32(-1))
 
 
 def _mean_ap(evaluation: DetectionEvaluation, dataset: Dataset, hit: Mask, counted: Mask, to_find: Mask) -> float:
@@ -211,13 +196,13 @@ def _gains(
         mended, rows = dataset, finders[kinds[finders] == kind]
         now_hit, now_counted = hit.copy(), counted & (kinds != kind)
         now_hit[rows] = now_counted[rows] = True
-        if kind == _WRONG_CLASS:
+        if kind == WRONG_CLASS:
             labels = dataset.predictions.label.copy()
             labels[rows] = dataset.objects.label[targets[rows]]
             mended = replace(dataset, predictions=dataset.predictions._replace(label=labels))
-        ap = _mean_ap(evaluation, mended, now_hit, now_counted, to_find & ~unfound if kind == _MISSED else to_find)
+        ap = _mean_ap(evaluation, mended, now_hit, now_counted, to_find & ~unfound if kind == MISSED else to_find)
         gains[name] = ErrorKind(
-            int(np.count_nonzero(unfound if kind == _MISSED else kinds == kind)), max(ap - base, 0.0)
+            int(np.count_nonzero(unfound if kind == MISSED else kinds == kind)), max(ap - base, 0.0)
         )
     return base, gains
 
@@ -235,13 +220,13 @@ def worst_images(decisions: Decisions, most: int) -> dict[int, ImageErrors]:
 def detection_errors(evaluation: DetectionEvaluation, iou: float | None, most: int) -> DetectionErrors:
     dataset, outcomes = evaluation.dataset, evaluation.outcomes(iou)
     decisions = evaluation.working_decisions(iou)
-    kinds, targets = _sort_errors(dataset, outcomes, min(decisions.iou, HIGHEST_IOU), decisions.padding)
+    kinds, targets = (found := sorted_errors(evaluation, iou)).kinds, found.targets
     ap, gains = _gains(evaluation, outcomes, kinds, targets)
     objects, predictions, title = dataset.objects, dataset.predictions, dataset.images.title
 
     pairs = [(objects.label[target], predictions.label[alarm]) for alarm, target in decisions.confused.items()]
     cells, times = np.unique(np.array(pairs, np.int64).reshape(-1, 2), axis=0, return_counts=True)
-    suspects = np.flatnonzero(decisions.false_alarms & (kinds == _BACKGROUND))
+    suspects = np.flatnonzero(decisions.false_alarms & (kinds == BACKGROUND))
     suspects = suspects[np.argsort(-predictions.scores[suspects], kind="stable")[:most]]
     return DetectionErrors(
         iou=decisions.iou,
@@ -263,5 +248,6 @@ def detection_errors(evaluation: DetectionEvaluation, iou: float | None, most: i
             )
             for row, box in zip(suspects.tolist(), predictions.boxes.take(suspects).xyxy().tolist(), strict=True)
         ],
+        label_faults=listed_faults(dataset, label_faults(evaluation, iou), most),
         _scope=decisions.scope("within"),
     )

@@ -1,5 +1,7 @@
 """Checks that two detectors were evaluated on the same images, under the same rules."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from hitmiss.core.arrays import Array
@@ -8,11 +10,18 @@ from hitmiss.core.wording import listing
 from hitmiss.tasks.detection.evaluation import DetectionEvaluation
 
 
-def _sorted_objects(evaluation: DetectionEvaluation, places: dict[str, int]) -> Array:
+def _object_rows(evaluation: DetectionEvaluation, places: Mapping[str, int]) -> tuple[Array, Array]:
+    """All that describes each object, and an order that depends on nothing else."""
     objects = evaluation.dataset.objects
     labels = np.array([places.get(name, -1) for name in evaluation.classes])[objects.label]
     rows = np.column_stack([objects.image, labels, objects.flags, objects.boxes.xyxy()])
-    return np.asarray(rows[np.lexsort(rows.round(3).T[::-1])])
+    return rows, np.lexsort(rows.round(3).T[::-1])
+
+
+def objects_in_baseline(new: DetectionEvaluation, old: DetectionEvaluation) -> Array:
+    """For each object, its row in a paired baseline."""
+    order, old_order = (_object_rows(evaluation, new.class_places)[1] for evaluation in (new, old))
+    return np.asarray(old_order[np.argsort(order)])
 
 
 def difference(new: DetectionEvaluation, old: DetectionEvaluation) -> str:
@@ -37,7 +46,7 @@ def difference(new: DetectionEvaluation, old: DetectionEvaluation) -> str:
         ours.classes[label] == theirs.classes[label] for label in np.unique(ours.objects.label).tolist()
     ):
         return ""
-    first, second = (_sorted_objects(evaluation, places) for evaluation in (new, old))
+    first, second = (rows[order] for rows, order in (_object_rows(new, places), _object_rows(old, places)))
     if first.shape == second.shape and np.allclose(first, second, rtol=0, atol=1e-6):
         return ""
     if same_order:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, Floats, as_column, numeric, to_numpy
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding
+from hitmiss.core.findings import note
 from hitmiss.tasks.detection.geometry.shapes import (
     Checked,
     Geometry,
@@ -23,7 +23,7 @@ COCO_SIGMAS: Floats = np.array([0.26, *np.repeat([0.25, 0.35, 0.79, 0.72, 0.62, 
 # Of an object's box, the share that Ultralytics takes for its area.
 _SHARE_OF_BOX = 0.53
 
-_AREAS_ASSUMED = Finding(
+_AREAS_ASSUMED = note(
     "areas-assumed",
     "Objects without an area were scaled by that of their box. COCO's areas are those of the masks, which are "
     "smaller, so keypoint similarity is more lenient here.",

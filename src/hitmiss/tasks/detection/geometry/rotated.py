@@ -9,7 +9,7 @@ from hitmiss import _native
 from hitmiss.core import threads
 from hitmiss.core.arrays import Array, Floats, Mask
 from hitmiss.core.errors import InputError, option
-from hitmiss.core.findings import Finding, doubt
+from hitmiss.core.findings import Finding, doubt, note
 from hitmiss.tasks.detection.geometry.shapes import Checked, Geometry, Given, Kernel, NativeShapes, Outlines
 
 # ProbIoU's guard against dividing by 0 is made for pixels, so an image of unknown size gets sides of this many.
@@ -99,11 +99,17 @@ def _check(given: Given) -> Checked:
             rectangles = np.where((is_unsized & ~crossed)[:, None, None], shapes.corners, shapes.rectangles)
             corners = np.where(is_unsized[:, None, None], shapes.corners / _NOMINAL_SIDE, shapes.corners)
             shapes = Rotated(corners, rectangles, shapes.areas)
-            findings.append(Finding("rotated-unsized", _UNSIZED.format(option("images"), option("image_size"))))
+            findings.append(note("rotated-unsized", _UNSIZED.format(option("images"), option("image_size"))))
     if crossed.any():
         text = f"{given.locate(int(crossed.argmax()))}: the quadrilateral crosses itself ({crossed.sum():,} in all)."
         shapes = shapes._replace(crossing=text)
-        findings.append(doubt("shapes-crossed", f"{text} It counts as the least rectangle around its corners."))
+        findings.append(
+            doubt(
+                "shapes-crossed",
+                f"{text} It counts as the least rectangle around its corners.",
+                count=int(crossed.sum()),
+            )
+        )
     return Checked(shapes, bounds, findings=tuple(findings), are_fractions=given.are_fractions)
 
 

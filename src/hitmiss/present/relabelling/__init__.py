@@ -1,0 +1,1 @@
+"""Likely faults in the labels, as files for labelling tools."""
