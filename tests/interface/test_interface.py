@@ -36,6 +36,6 @@ def test_the_reference_has_every_name_and_option():
 
 def test_the_reference_has_every_finding():
     source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "src").rglob("*.py"))
-    raised = set(re.findall(r'\b(?:Finding|doubt|say|Fix)\(\s*"([a-z-]+)"', source))
+    raised = set(re.findall(r'\b(?:Finding|doubt|note|say|Fix)\(\s*"([a-z-]+)"', source))
     first_cells = "".join(re.findall(r"^\|[^|]*", page("findings.md"), re.MULTILINE))
     assert set(re.findall(r"`([a-z-]+)`", first_cells)) == raised

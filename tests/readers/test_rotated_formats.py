@@ -1,6 +1,7 @@
 """One scene of rotated boxes in every format, and what is said where the angles are in doubt."""
 
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -293,4 +294,5 @@ def test_the_report_draws_rotated_outlines(command, tmp_path):
     for image in range(1, 21):
         Image.new("RGB", SIZE).save(tmp_path / f"truth/images/picture{image}.jpg")
     assert command("detection", *saved(tmp_path, dota, task1), "--report", tmp_path / "a.html").status == 0
-    assert '<polygon class="hit"' in (tmp_path / "a.html").read_text()
+    # A path of a start and three steps, which are its corners.
+    assert re.search(r'"M[\d.-]+ [\d.-]+l[\d.-]+( [\d.-]+){5}z"', (tmp_path / "a.html").read_text())

@@ -80,7 +80,7 @@ def test_terminal_notebook_and_report_show_the_same_numbers(case, tmp_path):
     assert checked >= {"metrics", "comparison", "slices", "calibration"} | (
         {"classes", "class_comparison"} if "classes" in parts else set()
     )
-    assert study.verdict in html.unescape(parts["summary"])
+    assert study.verdict in html.unescape(re.sub(r"<[^>]*>", "", parts["summary"]))
 
 
 def test_a_threshold_choice_is_reported_as_tuned_only_on_its_own_data(tmp_path):

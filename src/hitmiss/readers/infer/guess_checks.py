@@ -41,7 +41,7 @@ class Guess(NamedTuple):
     has_weights: bool = False
     has_threshold: bool = False
 
-    def doubt(self, case: str, reason: str, advice: str = "", **facts: object) -> Finding:
+    def doubted(self, case: str, reason: str, advice: str = "", **facts: object) -> Finding:
         named = " ".join(
             option(role, ",".join(headings)) for role, headings in self.headings.items() if len(headings) < 9
         )
@@ -91,7 +91,7 @@ def implausible(guess: Guess, evaluation: ClassifierEvaluation) -> Iterator[Find
     is_binary = not evaluation.has_class_rankings
     auc = evaluation.value("roc_auc" if is_binary else "roc_auc_macro")
     if _is_perfect(evaluation):
-        yield guess.doubt(
+        yield guess.doubted(
             "perfect", "The result is perfect, as it would be if one column had been made from the other."
         )
         return
@@ -107,7 +107,7 @@ def implausible(guess: Guess, evaluation: ClassifierEvaluation) -> Iterator[Find
         evaluation.has_labels and not evaluation.has_scores
     )
     if any(is_poor):
-        yield guess.doubt("chance", "The result is no better than chance, as it would be with an unrelated column.")
+        yield guess.doubted("chance", "The result is no better than chance, as it would be with an unrelated column.")
 
 
 def _other_truth(guess: Guess, sample: _Sample) -> Iterator[Finding]:
@@ -125,7 +125,7 @@ def _other_truth(guess: Guess, sample: _Sample) -> Iterator[Finding]:
         evaluation.has_scores and evaluation.scores.values.min() >= 0.5
     )
     if is_perfect or (heading_key(headings[0]) in WEAK_TRUTH and not evaluation.has_labels and is_telling):
-        yield guess.doubt(
+        yield guess.doubted(
             "truth",
             f"{quoted(headings[0])} was taken for the truth, but may be the model's own answer.",
             advice,
@@ -141,7 +141,7 @@ def _other_scores(guess: Guess, sample: _Sample) -> Iterator[Finding]:
     if scores.ndim > 1:
         sums = scores.sum(axis=1)
         if are_shares(scores) and sums.max() <= 1 + ROUNDING_OF_SUMS and not add_up(scores):
-            yield guess.doubt(
+            yield guess.doubted(
                 "sums",
                 f"Rows of scores add up to as little as {sums.min():.2g}, so a class's column may be missing.",
                 least=float(sums.min()),
@@ -155,7 +155,7 @@ def _other_scores(guess: Guess, sample: _Sample) -> Iterator[Finding]:
         }
         if better := [one for one, auc in aucs.items() if auc > sample.auc(scores, sample.truth) + 0.05]:
             advice = f"Give {option('score', better[0])} or {option('score', headings[0])}."
-            yield guess.doubt(
+            yield guess.doubted(
                 "score",
                 f"{quoted(headings[0])} was taken for the scores, but {quoted(better[0])} fits better.",
                 advice,
@@ -176,7 +176,7 @@ def _unused_labels(guess: Guess, sample: _Sample) -> Iterator[Finding]:
         # With more rows, the scores alone show this.
         if is_few and not follows_scores and are_shares(scores) and scores.min() >= 0.5:
             reason = f"No score is below 0.5, so they may be the confidence in {quoted(heading)}."
-            yield guess.doubt(
+            yield guess.doubted(
                 "decisions", reason, f"If so, give {option('predicted', heading)}.", rival=quoted(heading)
             )
         elif follows_scores and (flags != decided).any() and (flags != sample.truth).any():
