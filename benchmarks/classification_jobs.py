@@ -13,10 +13,8 @@ from workloads import DATA, binary_scores
 def hitmiss(truth, scores, weights=None):
     import hitmiss
 
-    binary = hitmiss.binary
-
     def work():
-        result = binary(truth, scores, weights=weights)
+        result = hitmiss.binary(truth, scores, weights=weights)
         return result.roc_auc, result.average_precision
 
     return work
@@ -230,6 +228,71 @@ JOBS |= {
         tuple,
         {"hitmiss": importing("hitmiss"), "numpy": importing("numpy")},
         floors=("hitmiss", "numpy"),
+        in_process=False,
+    ),
+}
+
+
+def tables_with_ids(rows=2_000_000):
+    """The truth and the scores in two files, in different orders."""
+    import polars as pl
+
+    paths = DATA / "labels.csv", DATA / "scores_by_id.csv"
+    if not paths[1].exists():
+        DATA.mkdir(exist_ok=True)
+        truth, scores = binary_scores(rows)
+        ids = [f"case-{number:08x}" for number in np.random.default_rng(0).permutation(rows).tolist()]
+        table = pl.DataFrame({"id": ids, "label": truth.astype(int), "score": scores.round(6)})
+        table.select("id", "label").write_csv(paths[0])
+        table.select("id", "score").sample(fraction=1, shuffle=True, seed=0).write_csv(paths[1])
+    return paths
+
+
+def hitmiss_join(truth, scores):
+    import polars  # noqa: F401
+
+    import hitmiss
+
+    return lambda: [hitmiss.classification(scores, truth_file=truth, id="id").roc_auc]
+
+
+def polars_join(truth, scores):
+    import polars as pl
+
+    return lambda: [pl.read_csv(scores).join(pl.read_csv(truth), on="id").height]
+
+
+def class_table(rows=10_000, classes=1000):
+    import polars as pl
+
+    path = DATA / "classes.parquet"
+    if not path.exists():
+        DATA.mkdir(exist_ok=True)
+        rng = np.random.default_rng(0)
+        truth, logits = np.arange(rows) % classes, rng.normal(size=(rows, classes))
+        logits[np.arange(rows), truth] += 4
+        scores = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
+        names = [f"c{number}" for number in range(classes)]
+        pl.DataFrame(scores, schema=names).with_columns(label=np.array(names)[truth]).write_parquet(path)
+    return (path,)
+
+
+CLASS_COMMANDS = {
+    "hitmiss": command("hitmiss", "classification", "{0}"),
+    "hitmiss --intervals": command("hitmiss", "classification", "{0}", "--intervals"),
+}
+JOBS |= {
+    "join": Job(
+        "Two million rows in two CSV files, joined by a text id",
+        tables_with_ids,
+        {"hitmiss": hitmiss_join, "Polars' read and join": polars_join},
+        floors=("hitmiss", "Polars' read and join"),
+    ),
+    "class-intervals": Job(
+        "The command on 10,000 rows by 1,000 classes",
+        class_table,
+        CLASS_COMMANDS,
+        floors=tuple(CLASS_COMMANDS),
         in_process=False,
     ),
 }

@@ -16,10 +16,10 @@ STAND_IN = "hitmiss.integrations.coco"
 
 
 def hitmiss(truth, predictions, **options):
+    """The modules that load on first use are timed too."""
     import hitmiss
 
-    detection = hitmiss.detection
-    return lambda: list(detection(truth, predictions, **options).metrics.values())
+    return lambda: list(hitmiss.detection(truth, predictions, **options).metrics.values())
 
 
 def like_pycocotools(coco_module, eval_module, evaluator, truth, predictions, kind="bbox"):
@@ -207,13 +207,19 @@ JOBS["stand-in-batches"] = Job(
     },
     slow=("pycocotools",),
 )
+MASK_TOOLS = {
+    "hitmiss": partial(hitmiss, geometry="mask"),
+    **{name: partial(PEERS[name], kind="segm") for name in ("hotcoco", "ultrafast-pycocotools")},
+}
 JOBS["masks"] = Job(
     "Masks from files: 5,000 images, polygon truth, 120,000 RLE predictions",
     partial(coco_files, "masks", mask_documents),
-    {
-        "hitmiss": partial(hitmiss, geometry="mask"),
-        **{name: partial(PEERS[name], kind="segm") for name in ("hotcoco", "ultrafast-pycocotools")},
-    },
+    MASK_TOOLS,
+)
+JOBS["masks-crowded"] = Job(
+    "The same, with nearly every prediction near an object",
+    partial(coco_files, "masks-crowded", partial(mask_documents, crowded=True)),
+    MASK_TOOLS,
 )
 JOBS["rotated"] = Job(
     "Rotated boxes from files: 5,000 images, 80 classes, 500,000 predictions",

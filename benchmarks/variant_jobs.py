@@ -1,5 +1,6 @@
 """The first detection workload in other sizes, spellings and formats."""
 
+import json
 import subprocess
 import sys
 from functools import partial
@@ -11,6 +12,7 @@ from job import Job
 from workloads import DATA, HEIGHT, WIDTH, coco_documents, coco_files, records, scene
 
 BIN = Path(sys.executable).parent
+EXAMPLES = Path(__file__).parents[1] / "examples"
 TWO_PEERS = {name: PEERS[name] for name in ("hotcoco", "ultrafast-pycocotools")}
 
 
@@ -139,10 +141,12 @@ LIKE_PYCOCOTOOLS = (
     "from {} import COCO, COCOeval; c = COCO(t); e = COCOeval(c, c.loadRes(p), 'bbox'); "
     "e.evaluate(); e.accumulate(); e.summarize(); stats = e.stats[:12]"
 )
-SCRIPTS = {
-    "hitmiss": "import hitmiss; stats = hitmiss.detection(t, p).metrics.values()",
-    **{name: LIKE_PYCOCOTOOLS.format(name.replace("-", "_")) for name in TWO_PEERS},
-}
+SCRIPTS = {name: LIKE_PYCOCOTOOLS.format(name.replace("-", "_")) for name in TWO_PEERS}
+
+
+def twelve_numbers_of_command(*paths):
+    arguments = [BIN / "hitmiss", "detection", *paths, "--json"]
+    return lambda: json.loads(subprocess.run(arguments, check=True, capture_output=True).stdout)["metrics"].values()
 
 
 def other_formats():
@@ -248,8 +252,19 @@ COMMANDS = {
     "hitmiss --report": command("hitmiss", "detection", "{0}", "{1}", "--report", "{out}/detection.html"),
 }
 
+CROWDED = partial(coco_documents, crowded=True)
+WHOLE = {"hitmiss": twelve_numbers_of_command, **{name: script(SCRIPTS[name]) for name in TWO_PEERS}}
+TINY = {
+    "hitmiss": command("hitmiss", "detection", "{0}/plates_truth.json", "{0}/plates_predictions.json"),
+    "hitmiss classification": command("hitmiss", "classification", "{0}/digits.csv"),
+    "hitmiss --help": command("hitmiss", "detection", "--help"),
+    "import numpy": command("python", "-c", "import numpy"),
+}
+
 JOBS = {
     "points": Job("888 scans, 36,000 findings and 53,000 marks", point_tables, POINTS, floors=tuple(POINTS)),
+    "crowded": files_job("The first workload, with six predictions near each object", "crowded", CROWDED, TWO_PEERS),
+    "large-crowded": files_job("Ten times that", "large-crowded", partial(CROWDED, 50_000, 365), TWO_PEERS),
     "large": files_job(
         "Ten times that: 50,000 images, 365 classes", "large", partial(coco_documents, 50_000, 365), TWO_PEERS
     ),
@@ -268,18 +283,20 @@ JOBS = {
         },
     ),
     "command": Job(
-        "The first workload as a command",
+        "The first workload as a whole command, beside a script around each peer",
+        partial(coco_files, "coco"),
+        WHOLE,
+        in_process=False,
+    ),
+    "command-crowded": Job("The same, crowded", partial(coco_files, "crowded", CROWDED), WHOLE, in_process=False),
+    "report": Job(
+        "The first workload, by other commands",
         partial(coco_files, "coco"),
         COMMANDS,
         floors=tuple(COMMANDS),
         in_process=False,
     ),
-    "process": Job(
-        "The first workload as a whole Python process",
-        partial(coco_files, "coco"),
-        {name: script(code) for name, code in SCRIPTS.items()},
-        in_process=False,
-    ),
+    "tiny": Job("The command on a tiny input", lambda: (EXAMPLES,), TINY, floors=tuple(TINY), in_process=False),
     "variants": Job(
         "hitmiss on the first workload, written in other ways",
         all_variants,

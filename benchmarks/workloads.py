@@ -15,8 +15,11 @@ def random_boxes(rng, count, largest=400):
     return np.hstack([rng.random((count, 2)) * ([WIDTH, HEIGHT] - sides), sides])
 
 
-def scene(images=5000, classes=80, objects_per_image=7.2, per_image=100, largest=400, seed=0):
-    """Columns of objects and of predictions. Each image's predictions come together, in falling score."""
+def scene(images=5000, classes=80, objects_per_image=7.2, per_image=100, largest=400, seed=0, crowded=False):
+    """Columns of objects and of predictions. Each image's predictions come together, in falling score.
+
+    Under two predictions lie near each object, or about six if it is `crowded`.
+    """
     rng = np.random.default_rng(seed)
     shares = 1 / np.arange(1, classes + 1)
     shares /= shares.sum()
@@ -33,11 +36,16 @@ def scene(images=5000, classes=80, objects_per_image=7.2, per_image=100, largest
     own, place = np.divmod(np.arange(total), per_image)
     # An image's first predictions aim at its objects, ever more loosely; the others lie anywhere.
     attempt = place // np.maximum(counts[own], 1)
-    aimed = (counts[own] > 0) & (attempt < 3) & (rng.random(total) < 0.85 / (1 + attempt))
+    aimed = (
+        (counts[own] > 0)
+        & (attempt < (8 if crowded else 3))
+        & (rng.random(total) < 0.85 / (1 + attempt * (not crowded)))
+    )
     target = (np.cumsum(counts) - counts)[own[aimed]] + place[aimed] % counts[own[aimed]]
     boxes, labels = random_boxes(rng, total, largest), rng.choice(classes, total, p=shares) + 1
     true = objects["bbox"][target]
-    boxes[aimed] = true + rng.normal(0, 0.06, true.shape) * np.tile(true[:, 2:], 2) * (1 + 2 * attempt[aimed, None])
+    looseness = 1 + (0.25 if crowded else 2) * attempt[aimed, None]
+    boxes[aimed] = true + rng.normal(0, 0.06, true.shape) * np.tile(true[:, 2:], 2) * looseness
     boxes[:, 2:] = boxes[:, 2:].clip(1)
     labels[aimed] = np.where(rng.random(len(target)) < 0.9, objects["category_id"][target], labels[aimed])
     scores = np.where(aimed & (attempt == 0), rng.beta(3, 2, total), rng.beta(1, 12, total))
@@ -86,11 +94,11 @@ def binary_scores(rows=10_000_000, prevalence=0.1, seed=0):
     return truth, 1 / (1 + np.exp(-scores))
 
 
-def mask_documents(images=5000, per_image=24):
+def mask_documents(images=5000, per_image=24, **settings):
     """Objects are polygons of 20 points inside their boxes, and predictions compressed RLE of such polygons."""
     from pycocotools import mask
 
-    truth, predictions = coco_documents(images, per_image=per_image)
+    truth, predictions = coco_documents(images, per_image=per_image, **settings)
     rng, angles = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 20, endpoint=False)
     circle = np.column_stack([np.cos(angles), np.sin(angles)])
 

@@ -8,10 +8,8 @@ import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
-import typer
-
 import hitmiss as hm
-from hitmiss.cli.app import app, main
+from hitmiss.cli.app import HITMISS, command_at, main
 from hitmiss.integrations import coco, huggingface, sklearn, torch
 
 PINNED = Path(__file__).with_name("pinned.txt")
@@ -95,11 +93,12 @@ def library():
     yield from (f"outcomes column: {name}" for name in hm.detection(*PLATES).outcomes().columns)
 
 
-def options():
-    commands = typer.main.get_command(app).commands
-    commands |= {f"rank {name}": command for name, command in commands["rank"].commands.items()}
-    for name, command in commands.items():
-        yield from (f"hitmiss {name} {flag}" for one in command.params for flag in one.opts if flag.startswith("-"))
+def options(entry=HITMISS, name="hitmiss"):
+    if isinstance(entry, str):
+        yield from (f"{name} {flag}" for flag in command_at(entry).flags)
+        return
+    for word, one in entry.commands.items():
+        yield from options(one, f"{name} {word}")
 
 
 def json_keys(path, value):

@@ -3,68 +3,67 @@
 import io
 import os
 import sys
-import traceback
 import warnings
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated
-
-import typer
+from importlib import import_module
+from typing import NamedTuple
 
 from hitmiss._version import __version__
-from hitmiss.cli import rank
-from hitmiss.cli.classification import CLASSIFICATION
-from hitmiss.cli.declare import SWITCH
-from hitmiss.cli.detection import DETECTION
-from hitmiss.cli.explain import EXPLAIN
+from hitmiss.cli.declare import Command, Parser, execute
 from hitmiss.core.errors import InputError, on_command_line
 from hitmiss.core.extras import MissingExtraError
 from hitmiss.core.findings import FindingWarning
 from hitmiss.core.wording import printable
 from hitmiss.present.terminal import print_error
 
-_BAD_INPUT, _UNEXPECTED = 2, 70
+_BAD_INPUT, _UNEXPECTED, _INTERRUPTED = 2, 70, 130
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+
+class Group(NamedTuple):
+    help: str
+    commands: Mapping[str, "Group | str"]  # "module.NAME", so that a run loads only its own command
+
+
+HITMISS = Group(
+    "Evaluate classifiers and object detectors.\n\n"
+    "The exit status is 0 when done, 1 when a --require fails, and 2 for bad input or usage.",
+    {
+        "classification": "classification.CLASSIFICATION",
+        "detection": "detection.DETECTION",
+        "explain": "explain.EXPLAIN",
+        "rank": Group(
+            "Find the best of several models, and how good it really is.",
+            {"classification": "rank.CLASSIFICATION", "detection": "rank.DETECTION"},
+        ),
+    },
 )
-app.command(no_args_is_help=True)(CLASSIFICATION)
-app.command(no_args_is_help=True)(DETECTION)
-app.command(no_args_is_help=True)(EXPLAIN)
-_rank = typer.Typer(no_args_is_help=True, help="Find the best of several models, and how good it really is.")
-_rank.command(no_args_is_help=True)(rank.CLASSIFICATION)
-_rank.command(no_args_is_help=True)(rank.DETECTION)
-app.add_typer(_rank, name="rank")
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"hitmiss {__version__}")
-        raise typer.Exit
+def command_at(home: str) -> Command:
+    module, _, name = home.partition(".")
+    command: Command = getattr(import_module(f"{__package__}.{module}"), name)
+    return command
 
 
-@app.callback()
-def _hitmiss(
-    version: Annotated[
-        bool,
-        typer.Option("--version", metavar=SWITCH, callback=_print_version, is_eager=True, help="Print the version."),
-    ] = False,
-) -> None:
-    """Evaluate classifiers and object detectors.
-
-    The exit status is 0 when done, 1 when a --require fails, and 2 for bad input or usage.
-    """
-
-
-def _one_value_each(words: list[str]) -> list[str]:
-    """Click cannot give an option several values, so the flag is repeated before each."""
-    flag, spelt, is_open = "--threshold-from", list[str](), False
-    for word in words:
-        is_open = word == flag or (is_open and not word.startswith("-"))
-        spelt += [flag, word] if is_open and flag not in (word, *spelt[-1:]) else [word]
-    return spelt
+def _run(entry: Group | str, name: str, words: Sequence[str]) -> None:
+    if isinstance(entry, str):
+        return execute(command_at(entry), name, words)
+    if words and words[0] in entry.commands:
+        return _run(entry.commands[words[0]], f"{name} {words[0]}", words[1:])
+    if words and words[0] == "--version":
+        return print(f"hitmiss {__version__}")
+    parser = Parser(name, "COMMAND ...", entry.help)
+    parser.add_argument("--version", action="store_true", help="Print the version.")
+    listed = parser.add_argument_group("commands")
+    for word, one in entry.commands.items():
+        about = (command_at(one).run.__doc__ or "") if isinstance(one, str) else one.help
+        listed.add_argument(word, help=about.partition("\n")[0])
+    if not words:
+        parser.exit_with_help()
+    if words[0] not in ("-h", "--help"):
+        parser.refuse_unknown("command", words[0], list(entry.commands))
+    return parser.print_help()
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -75,7 +74,10 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         # Findings are printed in full after the result.
         with warnings.catch_warnings(action="ignore", category=FindingWarning):
-            app(_one_value_each(sys.argv[1:] if arguments is None else arguments), prog_name="hitmiss")
+            _run(HITMISS, "hitmiss", sys.argv[1:] if arguments is None else arguments)
+        sys.exit(0)
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
     except (InputError, MissingExtraError) as error:
         print_error(str(error))
         sys.exit(_BAD_INPUT)
@@ -87,6 +89,8 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(_BAD_INPUT)
     except Exception:
         # Python's own status would be 1, which a build takes for a failed --require.
+        import traceback
+
         with suppress(OSError):
             traceback.print_exc()
         sys.exit(_UNEXPECTED)

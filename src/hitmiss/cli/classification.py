@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from hitmiss.cli.declare import among, argument, command
+from hitmiss.cli.declare import Argument, Command, among
 from hitmiss.cli.options import BETA, PICTURES, SCHEDULER, STUDY, THREADS
 from hitmiss.cli.output import checked_request, show
 from hitmiss.core.errors import InputError, option
@@ -47,9 +47,9 @@ def classification(tables: list[str], given: dict[str, Any]) -> None:
     show(given, analyse(evaluation.with_findings(given["findings"]), request), inputs, given["images"])
 
 
-CLASSIFICATION = command(
+CLASSIFICATION = Command(
     classification,
-    [argument("tables", list[str], _TABLES, "TABLE...")],
+    [Argument("TABLE...", _TABLES, is_repeatable=True)],
     {
         **options_of(TableRequest),
         "scheduler": SCHEDULER,

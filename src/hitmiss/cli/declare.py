@@ -1,86 +1,131 @@
-"""Makes Typer's commands from records of options."""
+"""Makes commands from records of options, and reads the words that were typed."""
 
-from collections.abc import Callable, Mapping
-from enum import StrEnum
-from inspect import Parameter, Signature
-from typing import Annotated, Any
+import argparse
+import inspect
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
 
-import typer
-
+from hitmiss.core.errors import InputError
 from hitmiss.core.findings import doubt
 from hitmiss.core.options import Option, options_of
-from hitmiss.core.wording import listing
+from hitmiss.core.wording import listing, printable, quoted
 
-# The metavar of an option that takes no value; Typer would show <bool>.
-SWITCH = " "
 _PANELS = ("Input", "Metrics", "Decisions", "Output")
+# The metavar of an option that takes every word up to the next option.
+_SEVERAL = "PATH..."
 
 
-def argument(name: str, kind: Any, help_text: str, metavar: str) -> Parameter:
-    return Parameter(
-        name,
-        Parameter.POSITIONAL_OR_KEYWORD,
-        annotation=Annotated[kind, typer.Argument(help=help_text, metavar=metavar)],
-    )
+class Argument(NamedTuple):
+    metavar: str
+    help: str
+    is_repeatable: bool = False
 
 
-def _flag(name: str, record: Option) -> str:
-    return record.flag or f"--{name.replace('_', '-')}"
-
-
-def _is_repeatable(record: Option) -> bool:
-    return bool(record.kind == list[str])
-
-
-def _parameter(name: str, record: Option) -> Parameter:
-    """Every value is collected, since Click would keep the last of several without a word."""
-    is_switch = record.kind is bool
-    kind: Any = StrEnum(name, {choice: choice for choice in record.choices}) if record.choices else record.kind
-    flag = typer.Option(
-        _flag(name, record),
-        help=record.help.replace("[", r"\["),
-        metavar=SWITCH if is_switch else record.metavar,
-        rich_help_panel=record.panel,
-        show_default=False,
-        case_sensitive=False,
-    )
-    return Parameter(
-        name,
-        Parameter.KEYWORD_ONLY,
-        default=False if is_switch else None,
-        annotation=Annotated[kind if is_switch else (kind if _is_repeatable(record) else list[kind]) | None, flag],
-    )
-
-
-def command(run: Callable[..., None], arguments: list[Parameter], records: Mapping[str, Option]) -> Callable[..., None]:
+class Command(NamedTuple):
     """`run` takes the arguments, and then the value of every option in a dict: as Python would give it, or None.
 
-    The dict also has the `findings` about the options.
+    The dict also has the `findings` about the options. The docstring of `run` is the help.
     """
 
-    def called(**typed: Any) -> None:
-        given: dict[str, Any] = {"findings": []}
-        for name, record in records.items():
-            value = typed[name]
-            if isinstance(value, list) and not _is_repeatable(record):
-                values = [str(one) if isinstance(one, StrEnum) else one for one in value]
-                value = values[-1]
-                if len(set(values)) > 1:
-                    text = (
-                        f"{_flag(name, record)} takes one value, but was given {listing(values)}. Only the last counts."
-                    )
-                    given["findings"].append(
-                        doubt("option-repeated", text, flag=_flag(name, record), values=listing(values))
-                    )
-            given[name] = record.from_text(value) if record.from_text and value is not None else value
-        run(*(typed[one.name] for one in arguments), given)
+    run: Callable[..., None]
+    arguments: Sequence[Argument]
+    options: Mapping[str, Option]
 
-    by_panel = sorted(records.items(), key=lambda item: _PANELS.index(item[1].panel))
-    parameters = [*arguments, *(_parameter(name, record) for name, record in by_panel)]
-    called.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-    called.__annotations__ = {one.name: one.annotation for one in parameters}
-    called.__name__, called.__doc__ = run.__name__, run.__doc__
-    return called
+    @property
+    def flags(self) -> dict[str, str]:
+        """To the name of each option."""
+        return {record.flag or f"--{name.replace('_', '-')}": name for name, record in self.options.items()}
+
+
+class _Help(argparse.HelpFormatter):
+    def _fill_text(self, text: str, width: int, indent: str) -> str:
+        """An example stays on its line, so that it can be copied."""
+        paragraphs = text.split("\n\n")
+        return "\n\n".join(
+            f"  {one}" if one.startswith("hitmiss ") else textwrap.fill(one, width) for one in paragraphs
+        )
+
+    def _split_lines(self, text: str, width: int) -> list[str]:
+        return textwrap.wrap(text, width, break_on_hyphens=False)
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, name: str, usage: str, description: str) -> None:
+        layout = partial(_Help, max_help_position=32)
+        super().__init__(name, f"{name} {usage}", description, formatter_class=layout, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{printable(message.rstrip('.'))}. See `{self.prog} --help`.")
+
+    def exit_with_help(self) -> NoReturn:
+        """Where nothing was typed, which is bad usage."""
+        self.print_help()
+        self.exit(2)
+
+    def refuse_unknown(self, noun: str, word: str, known: Sequence[str]) -> NoReturn:
+        from difflib import get_close_matches
+
+        close = get_close_matches(word, known, 1)
+        self.error(f"There is no {noun} {quoted(word)}" + (f"; the nearest is {close[0]}" if close else ""))
+
+
+def parser_of(command: Command, name: str) -> Parser:
+    usage = " ".join(one.metavar for one in command.arguments)
+    parser = Parser(name, f"{usage} [OPTIONS]", inspect.getdoc(command.run) or "")
+    for one in command.arguments:
+        parser.add_argument(one.metavar, nargs="+" if one.is_repeatable else None, help=one.help)
+    panels = {title: parser.add_argument_group(title) for title in _PANELS}
+    for flag, option in command.flags.items():
+        record = command.options[option]
+        details: dict[str, Any] = {"action": "store_true"}
+        if record.kind is not bool:
+            # Every value is collected, since argparse would keep the last of several without a word.
+            kind = str.lower if record.choices else record.kind if record.kind in (int, float) else str
+            metavar = record.metavar or "|".join(record.choices)
+            details = {"action": "append", "type": kind, "choices": record.choices or None, "metavar": metavar}
+        panels[record.panel].add_argument(flag, dest=option, help=record.help.replace("%", "%%"), **details)
+    return parser
+
+
+def _unambiguous(command: Command, parser: Parser, words: Sequence[str]) -> Iterator[str]:
+    """Each flag joined to its value, and then the arguments. argparse would take a value such as -inf for a flag."""
+    flags, arguments, rest, open_flag = command.flags, list[str](), iter(words), ""
+    for word in rest:
+        flag, has_value, _ = word.partition("=")
+        if word == "--":
+            arguments += rest
+        elif word == "-" or not word.startswith("-"):
+            yield from [f"{open_flag}={word}"] * bool(open_flag)
+            arguments += [word] * (not open_flag)
+        elif flag in flags:
+            record = command.options[flags[flag]]
+            open_flag = flag if record.metavar == _SEVERAL and not has_value else ""
+            following = None if has_value or record.kind is bool else next(rest, None)
+            yield word if following is None else f"{flag}={following}"
+        elif word in ("-h", "--help"):
+            yield word
+        else:
+            parser.refuse_unknown("option", flag, list(flags))
+    yield from ["--", *arguments] if arguments else ()
+
+
+def execute(command: Command, name: str, words: Sequence[str]) -> None:
+    parser = parser_of(command, name)
+    if not words:
+        parser.exit_with_help()
+    typed = vars(parser.parse_args(list(_unambiguous(command, parser, words))))
+    given: dict[str, Any] = {"findings": []}
+    for flag, option in command.flags.items():
+        record, value = command.options[option], typed[option]
+        if isinstance(value, list) and record.kind != list[str]:
+            if len(set(value)) > 1:
+                text = f"{flag} takes one value, but was given {listing(value)}. Only the last counts."
+                given["findings"].append(doubt("option-repeated", text, flag=flag, values=listing(value)))
+            value = value[-1]
+        given[option] = record.from_text(value) if record.from_text and value is not None else value
+    command.run(*(typed[one.metavar] for one in command.arguments), given)
 
 
 def among(given: Mapping[str, Any], kind: Any) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from hitmiss.api.detectors import Asked, evaluate_detector
-from hitmiss.cli.declare import among, command
+from hitmiss.cli.declare import Command, among
 from hitmiss.cli.options import (
     BETA,
     LABEL_FAULTS,
@@ -70,7 +70,7 @@ def detection(truth: str, predictions: str, given: dict[str, Any]) -> None:
     show(given, analysis, inputs)
 
 
-DETECTION = command(
+DETECTION = Command(
     detection,
     SIDES,
     {

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from hitmiss.api.detectors import explained
-from hitmiss.cli.declare import among, command
+from hitmiss.cli.declare import Command, among
 from hitmiss.cli.options import JSON, PLOT_FORMAT, PLOTS, SIDES, THREADS, parse_protocol
 from hitmiss.core.document import Section, document_of
 from hitmiss.core.options import Option, options_of
@@ -50,7 +50,7 @@ def explain(truth: str, predictions: str, given: dict[str, Any]) -> None:
     terminal.print_findings(findings)
 
 
-EXPLAIN = command(
+EXPLAIN = Command(
     explain,
     SIDES,
     {

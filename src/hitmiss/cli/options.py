@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss.cli.declare import argument
+from hitmiss.cli.declare import Argument
 from hitmiss.core.errors import InputError
 from hitmiss.core.keys import is_numeral
 from hitmiss.core.options import Option, options_of, typed_numbers
@@ -48,8 +48,8 @@ def _output(help_text: str, metavar: str | None = None, **details: Any) -> Optio
 
 
 SIDES = [
-    argument("truth", str, "COCO, VOC, YOLO, KITTI, MOT, a labelling tool's export, or a table.", "TRUTH"),
-    argument("predictions", str, "COCO results, a folder of text files, a table or the like.", "PREDICTIONS"),
+    Argument("TRUTH", "COCO, VOC, YOLO, KITTI, MOT, a labelling tool's export, or a table."),
+    Argument("PREDICTIONS", "COCO results, a folder of text files, a table or the like."),
 ]
 SCHEDULER = Option("Evaluate tables larger than memory on Dask: local, or a scheduler's address.", "ADDRESS")
 THREADS = Option("Default: one for each CPU that the process may use.", "N", kind=int)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hitmiss.cli.declare import among, argument, command
+from hitmiss.cli.declare import Argument, Command, among
 from hitmiss.cli.detection import FIELDS, FILE_OPTIONS, RULES
 from hitmiss.cli.options import BETA, FILES, JSON, SIDES, THREADS
 from hitmiss.cli.output import checked_request, file_title, print_all, write_files
@@ -17,7 +17,7 @@ from hitmiss.studies.request import Request
 from hitmiss.tasks.detection.protocols import choose_protocol
 from hitmiss.tasks.evaluation import Evaluation
 
-_MODELS = argument("paths", list[str], "A file for each model, or NAME=PATTERN for the runs of one method.", "MODEL...")
+_MODELS = Argument("MODEL...", "A file for each model, or NAME=PATTERN for the runs of one method.", is_repeatable=True)
 _ASKED = ("metrics", "threshold", "assurance", "per_class", "by", "confidence", "seed", "resamples")
 _SHARED = {
     "threads": THREADS,
@@ -108,7 +108,7 @@ def detection(truth: str, paths: list[str], given: dict[str, Any]) -> None:
     _show(given, detectors(truth, named, rules, options, asked), request, inputs)
 
 
-CLASSIFICATION = command(
+CLASSIFICATION = Command(
     classification, [_MODELS], {**_LAYOUTS, **options_of(TableRequest), **_SHARED, **options_of(TaskOptions)}
 )
-DETECTION = command(detection, [SIDES[0], _MODELS], {**options_of(ReadingOptions), **FIELDS, **_SHARED, **RULES})
+DETECTION = Command(detection, [SIDES[0], _MODELS], {**options_of(ReadingOptions), **FIELDS, **_SHARED, **RULES})

@@ -1,4 +1,4 @@
-"""ReadingOptions as records. One declaration gives the flag, its help, its check and its text in a signature."""
+"""Options as records. One declaration gives the flag, its help, its check and its text in a signature."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import field, fields
