@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
@@ -16,6 +17,7 @@
 #include "ranking.hpp"
 #include "resampling.hpp"
 #include "sorting.hpp"
+#include "text_rows.hpp"
 
 namespace nb = nanobind;
 using namespace hitmiss;
@@ -144,6 +146,18 @@ nb::tuple read_records(const nb::bytes& text, bool predictions, const std::strin
     return nb::make_tuple(columns, shapes, rotations, read.texts, read.end, read.problem, read.field);
 }
 
+nb::object read_text_rows(const std::vector<std::string_view>& texts, int32_t first_file) {
+    TextRowReader reader;
+    released([&] {
+        for (const std::string_view text : texts) reader.read(text, first_file++);
+    });
+    TextRows& read = reader.rows;
+    if (!read.is_tidy) return nb::none();
+    return nb::make_tuple(to_numpy(std::move(read.files)), to_numpy(std::move(read.lines)),
+                          to_numpy(std::move(read.counts)), to_numpy(std::move(read.numbers)),
+                          to_numpy(std::move(read.heads)), read.words);
+}
+
 nb::tuple draw(Numbers points, Span<const int64_t> polygon_starts, Span<const int64_t> row_starts,
                Span<const int64_t> sizes, size_t first, size_t last) {
     require(first <= last && last < row_starts.size, "no such rows");
@@ -182,11 +196,16 @@ NB_MODULE(_native, module) {
     module.def("measure_masks", measure_masks, Released());
     module.def("measure_rotated", measure_rotated, Released());
     module.def("draw_polygons", draw);
-    module.def("compress_runs", [](Span<const int64_t> runs) { return to_numpy(compress_runs(runs)); });
+    module.def("compress_runs", [](Span<const int64_t> runs) {
+        Text text;
+        compress_runs(runs, text);
+        return to_numpy(std::move(text));
+    });
     module.def("mask_edges", [](Span<const uint8_t> text) {
         Edges edges;
         require(read_runs(text, edges) >= 0, "bad runs");
         return to_numpy(std::vector<int64_t>(edges.begin(), edges.end()));
     });
     module.def("read_coco_records", read_records);
+    module.def("read_text_rows", read_text_rows);
 }

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "alike_records.hpp"
 #include "decimals.hpp"
 #include "masks.hpp"
 
@@ -45,7 +46,7 @@ HITMISS_RARE double unusual_number(json::value value, const char* field) {
 inline double read_number(json::value& value, const char* field) {
     double number;
     const std::string_view token = value.raw_json_token();
-    if (read_short_decimal(token.data(), token.size(), number)) return number;
+    if (read_short_decimal(token.data(), number) == token.data() + token.size()) return number;
     return value.get_double().get(number) ? unusual_number(value, field) : number;
 }
 
@@ -89,7 +90,7 @@ HITMISS_RARE size_t read_numbers(json::value value, Numbers& numbers) {
     bool all_numbers = true;
     const size_t found = read_elements(value, "", [&](json::value& number, size_t place) {
         const std::string_view token = number.raw_json_token();
-        if (read_short_decimal(token.data(), token.size(), numbers[place & 7])) return;
+        if (read_short_decimal(token.data(), numbers[place & 7]) == token.data() + token.size()) return;
         all_numbers &= !number.get_double().get(numbers[place & 7]);
     });
     return all_numbers ? found : 0;
@@ -101,7 +102,7 @@ int64_t read_count(json::value& value) {
     return static_cast<int64_t>(number);
 }
 
-void read_points(json::value& value, const char* field, Records& out) {
+HITMISS_FLATTENED void read_points(json::value& value, const char* field, Records& out) {
     out.list_lengths.push_back(read_elements(
         value, field, [&](json::value& number, size_t) { out.points.push_back(read_number(number, field)); }));
 }
@@ -128,9 +129,10 @@ std::array<int64_t, 4> read_mask(json::value& value, Records& out) {
             check(field.value().get_string().get(text));
             out.runs.insert(out.runs.end(), text.begin(), text.end());
         } else if (field.escaped_key() == "counts") {
-            RunWriter writer(out.runs);
+            std::vector<int64_t> runs;
             read_elements(field.value(), "segmentation",
-                          [&](json::value& run, size_t) { writer.add(read_count(run)); });
+                          [&](json::value& run, size_t) { runs.push_back(read_count(run)); });
+            compress_runs({runs.data(), runs.size()}, out.runs);
         }
     }
     if (sides != 2 || out.runs.size() == written) throw Problem{"value", "segmentation"};
@@ -361,8 +363,13 @@ Records read_coco_records(std::string_view text, bool predictions, const std::st
     out.boxes.reserve(4 * likely);
     out.values.reserve(likely);
     out.flags.reserve(likely);
+    const size_t alike = shape_key == "bbox" ? AlikeRecords(text, predictions).read(out) : 0, count = out.values.size();
+    text.remove_prefix(alike);
     try {
         read_list(text.size() < largest_kept ? kept : temporary, text, predictions, shape_key, out);
+        // The alike records end with a comma, which another has to follow.
+        if (alike && out.values.size() == count) throw Problem{"syntax", ""};
+        if (out.end >= 0) out.end += alike;
     } catch (const Problem& problem) {
         out.problem = problem.kind;
         out.field = problem.field;

@@ -98,11 +98,13 @@ inline void (*stop_if_interrupted)() = [] {};
 // prediction pass over those that it cannot touch.
 class Scene {
    public:
-    // With `least` 0, even objects that do not overlap a prediction matter.
-    Scene(const Shapes& predicted, const Shapes& truth, double padding, double least)
+    // With `least` 0, even objects that do not overlap a prediction matter. A smaller overlap than `least` may be given
+    // as 0, unless `measures_all`.
+    Scene(const Shapes& predicted, const Shapes& truth, double padding, double least, bool measures_all = false)
         : predicted_(predicted),
           truth_(truth),
           padding_(padding),
+          least_measured_(measures_all ? 0 : least),
           visits_all_(!(least > (truth.geometry == Geometry::gaussian ? Gaussian::negligible : 0)) ||
                       truth.has_keypoints()) {
         require(predicted.geometry == truth.geometry, "geometries differ");
@@ -158,7 +160,7 @@ class Scene {
         for (size_t i = 0; i < count; ++i) {
             const auto [place, width, height] = touched_[i];
             const bool touches = std::min(width, height) > 0;
-            if (truth_.geometry != Geometry::box) visit(place, shape_overlap(row, place, touches, box.area));
+            if (truth_.geometry != Geometry::box) visit(place, shape_overlap(row, place, touches ? width * height : -1, box.area));
             else visit(place, touches ? share(place, width * height, box.area, objects[place].box.area) : 0);
         }
     }
@@ -189,29 +191,32 @@ class Scene {
         return shared / (objects[place].region ? own : own + other - shared);
     }
 
-    HITMISS_RARE double shape_overlap(int32_t row, size_t place, bool touches, double area) {
+    // `room` is the area that the two reaches share, or -1 if they are apart.
+    HITMISS_RARE double shape_overlap(int32_t row, size_t place, double room, double area) {
         const Object& object = objects[place];
         if (truth_.has_keypoints()) return keypoint_similarity(predicted_, row, truth_, object.row);
         if (truth_.geometry == Geometry::gaussian && !object.region)
             return prob_iou(Gaussian(predicted_.quad(row)), Gaussian(truth_.quad(object.row)));
-        if (!touches) return 0;
-        if (truth_.geometry == Geometry::mask) return mask_overlap(row, place);
+        if (room < 0) return 0;
+        if (truth_.geometry == Geometry::mask) return mask_overlap(row, place, room);
         if (truth_.geometry == Geometry::point) return nearness(predicted_, row, truth_, object.row);
         const double shared = shared_area(predicted_.quad(row), truth_.quad(object.row));
         return shared > 0 ? share(place, shared, area, object.box.area) : 0;
     }
 
-    double mask_overlap(int32_t row, size_t place) {
+    double mask_overlap(int32_t row, size_t place, double room) {
+        const double own = predicted_.pixels[row], other = truth_.pixels[objects[place].row];
+        if (share(place, std::min({own, other, room}), own, other) < least_measured_) return 0;
         if (row != row_read_) predicted_.read_mask(row_read_ = row, mask_);
         if (masks_[place].empty()) truth_.read_mask(objects[place].row, masks_[place]);
         const double shared = shared_pixels(mask_, masks_[place]);
-        return shared > 0 ? share(place, shared, predicted_.pixels[row], truth_.pixels[objects[place].row]) : 0;
+        return shared > 0 ? share(place, shared, own, other) : 0;
     }
 
     static constexpr size_t work_between_stops = 1 << 22;  // pairs of boxes: some tens of milliseconds
     size_t work_ = 0;
     const Shapes &predicted_, &truth_;
-    const double padding_;
+    const double padding_, least_measured_;
     const bool visits_all_;
     std::vector<Sweep> sweep_;  // beside `objects`
     std::vector<Touched> touched_;

@@ -64,7 +64,7 @@ class Matcher {
           ranges_(rules.size_ranges.size / 2),
           least_overlap_(
               rules.thresholds.empty() ? 0 : *std::min_element(rules.thresholds.begin(), rules.thresholds.end())),
-          scene_(predictions.shapes, objects.shapes, rules.padding, least_overlap_) {
+          scene_(predictions.shapes, objects.shapes, rules.padding, least_overlap_, !out.overlaps.empty()) {
         const size_t thresholds = rules.thresholds.size;
         require(thresholds > 0 && ranges_ > 0 && ranges_ <= 8 && thresholds * ranges_ <= 64, "bad number of lanes");
         for (size_t range = 0; range < ranges_; ++range) {

@@ -26,7 +26,7 @@ std::vector<int64_t> factorize(Span<const Value> values, Span<int32_t> codes) {
     };
     for (size_t row = 0; row < values.size; ++row) {
         int32_t& slot = slot_of(values.data[row]);
-        if (slot >= 0) {
+        if (HITMISS_LIKELY(slot >= 0)) {
             codes.data[row] = slot;
             continue;
         }

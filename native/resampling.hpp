@@ -34,6 +34,8 @@ class Draws {
 };
 
 inline void add_scaled(double* __restrict totals, const double* __restrict counts, double scale) {
+    // Unless it is told, GCC may fuse this loop with the caller's, and then vectorises neither.
+#pragma GCC unroll 32
     for (size_t i = 0; i < resamples_at_once; ++i) totals[i] += scale * counts[i];
 }
 
@@ -132,7 +134,13 @@ HITMISS_VECTORISED void walk_rows(const Draws draws, const RankedRows rows, size
         if (rows.alarms.data[row] == every_lane) add_scaled(shared.data(), counts, scale);
         else for_lanes(rows.alarms.data[row], [&](Walk& walk) { add_scaled(walk.alarms.data(), counts, scale); });
     };
-    for (size_t row = first; row < last; ++row) {
+    // Below the last hit there are mostly plain false alarms, which the walk back can pass over.
+    size_t tail = last;
+    while (tail > first && rows.alarms.data[tail - 1] == every_lane && !rows.hits.data[tail - 1]) --tail;
+    while (is_tied(tail)) ++tail;
+    Across in_tail{};
+    for (size_t row = tail; row < last; ++row) add_scaled(in_tail.data(), draws.of(rows.units.data[row]), weight(row));
+    for (size_t row = first; row < tail; ++row) {
         const double* counts = draws.of(rows.units.data[row]);
         add_alarms(row, counts, weight(row));
         if (rows.hits.data[row])
@@ -145,7 +153,7 @@ HITMISS_VECTORISED void walk_rows(const Draws draws, const RankedRows rows, size
     for_lanes(every_lane, [&](Walk& walk) {
         walk.all_hits = walk.hits;
         for (size_t i = 0; i < resamples_at_once; ++i) {
-            walk.all_alarms[i] = walk.alarms[i] + shared[i];
+            walk.all_alarms[i] = walk.alarms[i] + shared[i] + in_tail[i];
             if constexpr (level_gaps(rule) > 0)
                 walk.levels[i] = levels_passed<rule>(std::min(walk.hits[i] / divisors[i], 1.0));
         }
@@ -156,7 +164,7 @@ HITMISS_VECTORISED void walk_rows(const Draws draws, const RankedRows rows, size
         alarm_weight[i] =
             rows.odds > 0 && walks[0].all_alarms[i] > 0 ? rows.odds * positives[i] / walks[0].all_alarms[i] : 1;
 
-    for (size_t end = last, begin; end > first; end = begin) {
+    for (size_t end = tail, begin; end > first; end = begin) {
         unsigned stepping = rows.hits.data[begin = end - 1];
         while (is_tied(begin)) stepping |= rows.hits.data[--begin];
         if (stepping) {

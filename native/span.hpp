@@ -16,9 +16,11 @@
 #ifdef __GNUC__
 #define HITMISS_FLATTENED __attribute__((flatten))
 #define HITMISS_RARE __attribute__((noinline))
+#define HITMISS_LIKELY(condition) __builtin_expect(condition, 1)
 #else
 #define HITMISS_FLATTENED
 #define HITMISS_RARE
+#define HITMISS_LIKELY(condition) (condition)
 #endif
 
 namespace hitmiss {

@@ -1,10 +1,10 @@
 """Evaluates classifiers and object detectors."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hitmiss._version import __version__
 from hitmiss.core import forks as _forks  # noqa: F401 - it has to see every fork
+from hitmiss.core import loading as _loading
 
 if TYPE_CHECKING:
     from hitmiss import plot
@@ -112,10 +112,10 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name == "plot":
-        return import_module("hitmiss.plot")
+        return _loading.load("hitmiss.plot")
     if name not in _MODULES:
         raise AttributeError(f"module 'hitmiss' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"hitmiss.{_MODULES[name]}"), name)
+    globals()[name] = getattr(_loading.load(f"hitmiss.{_MODULES[name]}"), name)
     return globals()[name]
 
 

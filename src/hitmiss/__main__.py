@@ -1,4 +1,4 @@
-from hitmiss.cli.app import main
+from hitmiss.cli.app import start
 
 if __name__ == "__main__":
-    main()
+    start()

@@ -178,3 +178,9 @@ def read_coco_records(
 ) -> tuple[
     tuple[NDArray[Any], ...], tuple[_Longs, _Bytes, _Longs, _Floats], tuple[_Floats, int], list[str], int, str, str
 ]: ...
+
+# Each row's file, line and count of numbers; all numbers; and each row's first word, as a place among the words.
+# None unless every line is a word and then numbers.
+def read_text_rows(
+    texts: list[str], first_file: int, /
+) -> tuple[_Rows, _Rows, _Rows, _Floats, _Rows, list[str]] | None: ...

@@ -22,20 +22,26 @@ from hitmiss.core import threads
 from hitmiss.core.keys import canonical
 from hitmiss.readers.formats import text_rows
 from hitmiss.readers.tables import cells
+from hitmiss.readers.tables.formats import read_table
+from hitmiss.readers.tables.table import TableOptions
 
 
 @pytest.mark.parametrize(
     ("text", "is_tidy"),
     [
-        ("0 0.5 0.5 0.1 0.1 0.9\n\n1.0\t1e-3 .5 1 2 3 \n", True),
+        ("0 0.5 0.5 0.1 0.1 0.9\n\n1.0\t1e-3 -0.5  1 2 3 \n", True),
         ("007 0.9 1 2 3 4\n2007_01 0.9 1 2 3 4", True),
-        ("3 .1 .2 .3 .4 .5 .6 .9\n3 .1 .2 .3 .4 .9", True),
+        ("3 1 2 3 4 5 6 0.123456789012345678\n고양이 1 2 3 4", False),
+        ("3 1 2 3 4 5 6 0.123456789012345678\n4 1 2 3 4", True),
+        ("고양이 1 2 3 4", True),
+        ("3 .1 .2 .3 .4 .9", False),
+        ("a\u00a0b 1 2 3 4", False),
         ("class 1 0.9 1 2 3 4", False),
         ("dog,  0.9 1 2 3 4", False),
         ("#1 0.9 1 2 3 4\n0 0,9 1 2 3 4", False),
     ],
 )
-def test_text_through_polars(text, is_tidy):
+def test_tidy_text(text, is_tidy):
     inputs = ["a.txt", "empty.txt", "b.txt"], [text, "", "\n" + text], 5
     fast, plain = text_rows._read_tidy(*inputs), text_rows._read_untidy(*inputs)
     assert (fast is not None) == is_tidy
@@ -77,6 +83,32 @@ def test_short_decimals_take_only_what_json_allows():
             assert read_scores([token]) == expected or expected == [math.inf], token
 
 
+def read_records(text, predictions):
+    columns, _, _, texts, end, problem, field = _native.read_coco_records(text.encode(), predictions, "bbox")
+    return [column.tobytes() for column in columns], texts, len(text) - end if end >= 0 else -1, problem, field
+
+
+@pytest.mark.parametrize("predictions", [False, True])
+@pytest.mark.parametrize("layout", [{}, {"indent": 2}, {"separators": (",", ":")}, {"sort_keys": True}])
+def test_alike_records_are_read_as_any_others(predictions, layout):
+    """A first record with a key of no meaning turns the shortcut off."""
+    rng = np.random.default_rng(0)
+
+    def record(number):
+        values = [
+            round(value, rng.integers(18)) for value in (rng.normal(size=5) * 10.0 ** rng.integers(-6, 6)).tolist()
+        ]
+        own = {"score": values[4]} if predictions else {"id": number, "area": values[4], "iscrowd": number % 3}
+        return {"image_id": number**9, "category_id": number % 11, "bbox": [*values[:3], number], **own}
+
+    text = json.dumps(list(map(record, range(80))), **layout)[1:]
+    assert read_records(text, predictions)[3] == ""
+    for place, letters in zip(rng.integers(400, len(text), 3000), itertools.cycle(["", *'0.e-+", ]}x', "1e999"])):
+        changed = text[:place] + letters + text[place + place % 2 :]
+        fast, plain = read_records(changed, predictions), read_records(changed.replace("{", '{"x":0,', 1), predictions)
+        assert fast == plain or (fast[3] and plain[3]), changed
+
+
 @pytest.mark.parametrize("last", ["-7", "+7", "007", "-0", str(2**70)])
 def test_whole_numbers_in_a_column_of_text(last):
     texts = ["12", "0", "12", last]
@@ -95,11 +127,8 @@ def test_large_files_take_the_shortcuts_to_the_same_result(tmp_path, monkeypatch
         (writers.voc(tmp_path, truth), writers.voc_results(tmp_path / "found", truth, predictions)),
     ]
     plain = [hm.detection(*paths).to_dict() for paths in inputs]
-    for name, value in (
-        ("text_rows.WORTH_POLARS", 0),
-        ("coco_records.PIECE_BYTES", 500),
-    ):
-        monkeypatch.setattr(f"hitmiss.readers.formats.{name}", value)
+    monkeypatch.setattr(text_rows, "_read_tidy", lambda *_: None)
+    monkeypatch.setattr("hitmiss.readers.formats.coco_records.PIECE_BYTES", 500)
     assert [hm.detection(*paths).to_dict() for paths in inputs] == plain
 
 
@@ -163,3 +192,30 @@ def test_json_and_small_text_files_load_no_heavy_package(tmp_path):
     script = "import sys, hitmiss as hm; hm.detection(*sys.argv[1:3]), hm.detection(*sys.argv[3:]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script, *paths], text=True).split()
     assert {"polars", "scipy", "matplotlib"}.isdisjoint(loaded)
+
+
+def test_one_wild_box_does_not_turn_fractions_into_pixels(tmp_path):
+    for side, text in (
+        ("truth", "0 0.5 0.5 0.2 0.2\n"),
+        ("found", "0 0.5 0.5 0.2 0.2 0.9\n" + "0 0.1 0.1 0.1 0.1 0.1\n" * 20),
+    ):
+        (tmp_path / side).mkdir()
+        for image in range(60):
+            (tmp_path / side / f"{image}.txt").write_text(
+                text + "0 0.5 0.5 2.4 0.9 0.01\n" * (side == "found" and not image)
+            )
+    assert hm.detection(tmp_path / "truth", tmp_path / "found", image_size=(640, 480)).map == 1
+
+
+@pytest.mark.parametrize("last", ["0.5", " 0.5", "", "NA", "5e-1", '"0,5"', "1_0", "xmin"])
+def test_columns_that_are_read_as_numbers_at_once(tmp_path, last):
+    rows = "".join(f"{image},{image / 8},0.{image}\n" for image in range(300))
+    (path := tmp_path / "boxes.csv").write_text(f"image,xmin,score\n{rows}7,{last},0.1\n")
+
+    def numbers(numeric):
+        try:
+            return read_table([str(path)], TableOptions({"xmin"}, numeric=numeric)).numbers("xmin").values.tobytes()
+        except hm.InputError as error:
+            return str(error)
+
+    assert numbers({"xmin", "score"}) == numbers(())

@@ -1,12 +1,12 @@
 """The `hitmiss` command, and how it ends."""
 
+import gc
 import io
 import os
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from importlib import import_module
 from typing import NamedTuple
 
 from hitmiss._version import __version__
@@ -14,6 +14,7 @@ from hitmiss.cli.declare import Command, Parser, execute
 from hitmiss.core.errors import InputError, on_command_line
 from hitmiss.core.extras import MissingExtraError
 from hitmiss.core.findings import FindingWarning
+from hitmiss.core.loading import load
 from hitmiss.core.wording import printable
 from hitmiss.present.terminal import print_error
 
@@ -42,7 +43,7 @@ HITMISS = Group(
 
 def command_at(home: str) -> Command:
     module, _, name = home.partition(".")
-    command: Command = getattr(import_module(f"{__package__}.{module}"), name)
+    command: Command = getattr(load(f"{__package__}.{module}"), name)
     return command
 
 
@@ -96,3 +97,15 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(_UNEXPECTED)
     finally:
         on_command_line.reset(token)
+
+
+def start() -> None:
+    """As a process of its own, which may change what a library must leave alone."""
+    # NumPy's OpenBLAS would keep the other CPUs spinning for the first tenth of a second.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    gc.set_threshold(50_000)
+    try:
+        main()
+    finally:
+        # Spares the last search for garbage, which takes as long as a small evaluation.
+        gc.freeze()

@@ -13,6 +13,7 @@ from hitmiss.core.options import Option, options_of
 from hitmiss.core.wording import listing, printable, quoted
 
 _PANELS = ("Input", "Metrics", "Decisions", "Output")
+_HELP_WIDTH = 80
 # The metavar of an option that takes every word up to the next option.
 _SEVERAL = "PATH..."
 
@@ -53,7 +54,7 @@ class _Help(argparse.HelpFormatter):
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, name: str, usage: str, description: str) -> None:
-        layout = partial(_Help, max_help_position=32)
+        layout = partial(_Help, max_help_position=32, width=_HELP_WIDTH)
         super().__init__(name, f"{name} {usage}", description, formatter_class=layout, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:

@@ -28,10 +28,6 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork, after_in_child=_in_child)
 
 
-def has_polars() -> bool:
-    return not _polars_is_lost
-
-
 def check_polars() -> None:
     if _polars_is_lost:
         raise InputError(

@@ -99,6 +99,15 @@ def merged(keyed: Keyed) -> Keyed:
     return Keyed(keyed.recoded([distinct[value] for value in keyed.values]), list(distinct))
 
 
+def joined_keys(parts: Sequence[Keyed]) -> Keyed:
+    """One column, of the parts one below the other."""
+    if len(parts) == 1:
+        return parts[0]
+    places: dict[Key, int] = {}
+    codes = [part.recoded([places.setdefault(value, len(places)) for value in part.values]) for part in parts]
+    return Keyed(np.concatenate(codes), list(places))
+
+
 def check_keys(column: Column, noun: str = "label") -> Keyed:
     try:
         keyed = column.values if isinstance(column.values, Keyed) else key_array(shaped(column, 1))

@@ -6,7 +6,7 @@ from hitmiss.core.arrays import Array
 from hitmiss.core.errors import InputError
 
 _LARGEST_COPY_BYTES = 32 << 20
-_WORDS_PER_CHECKSUM = 1024
+_ROWS_PER_CHECKSUM = 256
 
 
 class Snapshot:
@@ -18,16 +18,26 @@ class Snapshot:
         self._checksums = _checksums(array) if borrowed else None
 
     def get(self) -> Array:
-        if self._checksums is not None and _checksums(self._array) != self._checksums:
-            raise InputError(
-                "The scores were changed after this result was made from them. "
-                "Evaluate a copy if you reuse the array: scores.copy()."
-            )
-        return self._array
+        return self._array if self._checksums is None else _checked(self._array, self._checksums)
+
+    def column(self, index: int) -> Array:
+        """Checks no other, so that a walk over a thousand classes does not read all of them each time."""
+        column = np.ascontiguousarray(self._array[:, index])
+        return column if self._checksums is None else _checked(column, self._checksums[:, index])
 
 
-def _checksums(array: Array) -> bytes:
-    data = array.reshape(-1).view(np.uint8)
-    whole = len(data) - len(data) % (8 * _WORDS_PER_CHECKSUM)
-    sums = data[:whole].view(np.uint64).reshape(-1, _WORDS_PER_CHECKSUM).sum(axis=1)
-    return bytes(sums.tobytes() + data[whole:].tobytes())
+def _checksums(array: Array) -> Array:
+    """[block of rows, column]"""
+    words = array.view(f"u{array.itemsize}")
+    whole = len(words) - len(words) % _ROWS_PER_CHECKSUM
+    blocks = words[:whole].reshape(-1, _ROWS_PER_CHECKSUM, *words.shape[1:])
+    return np.concatenate([blocks.sum(axis=1, dtype=words.dtype), words[whole:].sum(0, words.dtype, keepdims=True)])
+
+
+def _checked(array: Array, checksums: Array) -> Array:
+    if not np.array_equal(_checksums(array), checksums):
+        raise InputError(
+            "The scores were changed after this result was made from them. "
+            "Evaluate a copy if you reuse the array: scores.copy()."
+        )
+    return array

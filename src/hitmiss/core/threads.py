@@ -4,7 +4,6 @@ import math
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import pairwise
@@ -82,32 +81,35 @@ def in_order(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Generato
     from threading import Event, Thread
 
     # Not ThreadPoolExecutor: a Ctrl-C at the wrong moment leaves one of its locks held, and it then never ends.
-    context, waiting, done = (
-        copy_context(),
-        deque(enumerate(items)),
-        SimpleQueue[tuple[int, Any, BaseException | None]](),
-    )
-
-    abandoned = Event()
+    context, waiting, abandoned = copy_context(), deque(enumerate(items)), Event()
+    done = SimpleQueue[tuple[int, Any, BaseException | None]]()
     context.run(_abandoned.set, abandoned)
 
-    def serve() -> None:
-        with suppress(IndexError):
-            while True:
-                place, item = waiting.popleft()
-                try:
-                    done.put((place, context.copy().run(work, item), None))
-                except BaseException as error:
-                    done.put((place, None, error))
+    def work_on_next(reported: type[BaseException]) -> bool:
+        try:
+            place, item = waiting.popleft()
+        except IndexError:
+            return False
+        try:
+            done.put((place, context.copy().run(work, item), None))
+        except reported as error:
+            done.put((place, None, error))
+        return True
 
-    pool, ready = [Thread(target=serve, daemon=True) for _ in range(threads)], dict[int, Any]()
+    def serve() -> None:
+        while work_on_next(BaseException):
+            pass
+
+    pool, ready = [Thread(target=serve, daemon=True) for _ in range(threads - 1)], dict[int, Any]()
     try:
         for thread in pool:
             thread.start()
         for place in range(len(items)):
             while place not in ready:
-                finished = done.get()
-                ready[finished[0]] = finished[1:]
+                # The caller's thread works too. If it only waited, it would be slow to get a CPU when one is done.
+                if not (done.empty() and work_on_next(Exception)):
+                    finished = done.get()
+                    ready[finished[0]] = finished[1:]
             outcome, error = ready.pop(place)
             if error is not None:
                 raise error

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from os.path import commonprefix
 
 _LONGEST_QUOTE, _WIDEST_NAME = 60, 40
@@ -80,6 +81,7 @@ def folded(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+@lru_cache(4096)
 def heading_key(heading: str) -> str:
     """`True Label`, `true_label` and `true.label` are one heading."""
     return re.sub(r"[_.\-]", "", folded(heading))

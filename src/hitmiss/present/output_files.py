@@ -1,7 +1,7 @@
 """Writes files whole or not at all, and never over an input."""
 
 import os
-import shutil
+import stat
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -30,7 +30,7 @@ def write_file(path: str, content: bytes) -> None:
             os.makedirs(os.path.dirname(target), exist_ok=True)
         with open(draft, "wb" if direct else "xb") as file:
             if not direct and os.path.exists(target):
-                shutil.copymode(target, draft)
+                os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
             file.write(content)
         if not direct:
             os.replace(draft, target)

@@ -9,8 +9,6 @@ from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
 from hitmiss.core.options import signature_parts
 from hitmiss.readers.detection_options import ReadingOptions
-from hitmiss.readers.formats.arrays import read_arrays
-from hitmiss.readers.formats.entries import as_entries, paired_ids
 from hitmiss.readers.formats.recognise import is_per_image, read_side
 from hitmiss.readers.infer.settle import settle_boxes, settle_numbering
 from hitmiss.readers.join.assembly import Placement, assemble, check_numbers
@@ -73,17 +71,24 @@ def fitted(options: ReadingOptions, truth: Side, predictions: Side) -> ReadingOp
     return options
 
 
+def _load_arrays(truth: Any, predictions: Any, options: ReadingOptions) -> Joined:
+    from hitmiss.readers.formats.arrays import read_arrays
+    from hitmiss.readers.formats.entries import as_entries, paired_ids
+
+    true_entries, entries = (
+        as_entries(truth, "truth", options.geometry),
+        as_entries(predictions, "predictions", options.geometry),
+    )
+    true_ids, ids = paired_ids(true_entries, entries)
+    # Arrays on both sides come from one program, so one format serves both.
+    options = replace(options, truth_boxes=options.truth_boxes or options.boxes or XYXY)
+    objects, found = read_arrays(true_entries, true_ids, False, options), read_arrays(entries, ids, True, options)
+    return join([objects], [found], fitted(options, objects, found))
+
+
 def load(truth: Any, predictions: Any, options: ReadingOptions) -> Joined:
     if is_per_image(truth) and is_per_image(predictions):
-        true_entries, entries = (
-            as_entries(truth, "truth", options.geometry),
-            as_entries(predictions, "predictions", options.geometry),
-        )
-        true_ids, ids = paired_ids(true_entries, entries)
-        # Arrays on both sides come from one program, so one format serves both.
-        options = replace(options, truth_boxes=options.truth_boxes or options.boxes or XYXY)
-        objects, found = read_arrays(true_entries, true_ids, False, options), read_arrays(entries, ids, True, options)
-        return join([objects], [found], fitted(options, objects, found))
+        return _load_arrays(truth, predictions, options)
     shared = truth if isinstance(truth, ReadTruth) else ReadTruth(truth)
     truths = shared.sides(options)
     readings = read_side(predictions, options, truths[0])

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path
 from typing import TypeAlias
 
 from hitmiss.core.errors import InputError, option
@@ -113,6 +112,12 @@ def read_lines(path: str, encoding: str | None) -> list[str]:
     return [line.strip() for line in read_text(path, encoding).split("\n") if line.strip()]
 
 
+def is_within(path: str, folder: str) -> bool:
+    """Or is that folder. Both are absolute."""
+    path, folder = (os.path.normcase(os.path.join(one, "")) for one in (path, folder))
+    return path.startswith(folder)
+
+
 def _walk(folder: str, nested: bool, above: frozenset[str] = frozenset()) -> Iterator[str]:
     """Hidden files, such as the `._name` copies that macOS leaves, are passed over, and so are links in a circle."""
     above |= {os.path.realpath(folder)}
@@ -122,7 +127,7 @@ def _walk(folder: str, nested: bool, above: frozenset[str] = frozenset()) -> Ite
                 continue
             if not entry.is_dir():
                 yield entry.path
-            elif nested and not any(Path(one).is_relative_to(os.path.realpath(entry.path)) for one in above):
+            elif nested and not any(is_within(one, os.path.realpath(entry.path)) for one in above):
                 yield from _walk(entry.path, nested, above)
 
 

@@ -18,6 +18,7 @@ from hitmiss.tasks.detection.geometry.shapes import Outlines, Shapes
 
 # Fields of an image: the classes known to be absent, and those that are not all annotated.
 LVIS_LISTS = ("neg_category_ids", "not_exhaustive_category_ids")
+_WILDEST_FRACTION = 10
 
 
 class Classes(NamedTuple):
@@ -201,8 +202,13 @@ def unknown_format(name: str) -> str:
 
 
 def look_like_fractions(coordinates: Floats) -> bool:
-    """Boxes may overhang their image, so fractions reach a little beyond 0 and 1."""
-    if not len(coordinates) or any(max(part.max(), -part.min()) > 2 for part in (coordinates[:64], coordinates)):
+    """Boxes may overhang their image, so fractions reach a little beyond 0 and 1, and one in a thousand further."""
+    if not len(coordinates) or (np.abs(coordinates[:64]) > _WILDEST_FRACTION).any():
+        return False
+    farthest = max(coordinates.max(), -coordinates.min())
+    if farthest > _WILDEST_FRACTION or (
+        farthest > 2 and np.count_nonzero(np.abs(coordinates) > 2) > len(coordinates) / 1000
+    ):
         return False
     return bool((spread(coordinates, 10_000).max(axis=1) <= 1).mean() >= 0.5)
 

@@ -1,16 +1,20 @@
 """Gives any evaluation its public face."""
 
-from typing import Any
+from importlib import import_module
 
-from hitmiss.results.classifiers import BinaryResult, MulticlassResult, MultilabelResult
-from hitmiss.results.detection import DetectionResult
-from hitmiss.results.result import AnyResult, Result
+from hitmiss.results.result import AnyResult
 from hitmiss.tasks.evaluation import Evaluation
 
-_FACES: dict[str, type[Result[Any]]] = {
-    face.task: face for face in (BinaryResult, MulticlassResult, MultilabelResult, DetectionResult)
+# Loaded on first use, since each brings its whole task.
+_FACES = {
+    "binary": "classifiers.BinaryResult",
+    "multiclass": "classifiers.MulticlassResult",
+    "multilabel": "classifiers.MultilabelResult",
+    "detection": "detection.DetectionResult",
 }
 
 
 def result_of(evaluation: Evaluation) -> AnyResult:
-    return _FACES[evaluation.task](evaluation)
+    module, _, name = _FACES[evaluation.task].partition(".")
+    result: AnyResult = getattr(import_module(f"{__package__}.{module}"), name)(evaluation)
+    return result

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +65,8 @@ def parse_target(evaluation: Evaluation, text: str | None) -> Target:
 
 
 def _suggestion(given: str, known: Sequence[str]) -> str:
+    from difflib import get_close_matches
+
     close = get_close_matches(given, known, 1)
     return f" Did you mean {quoted(close[0])}?" if close else ""
 

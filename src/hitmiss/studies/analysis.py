@@ -19,7 +19,6 @@ from hitmiss.core.wording import counted, listing, said
 from hitmiss.metrics.lookup import describe
 from hitmiss.results.result import evaluation_of
 from hitmiss.stats.gates import Gate, Requirement, check_gate, check_slice_gate
-from hitmiss.stats.slicing import slice_units
 from hitmiss.stats.targets import Target, listed_rates, of_every_class, paired_baseline, parse_target
 from hitmiss.stats.threshold_rules import is_assurable, parse_rule
 from hitmiss.stats.tuning import at_any, is_chosen
@@ -204,6 +203,7 @@ class Analysis:
 
     def _sliced(self, by: ArrayLike) -> dict[str, Slice]:
         from hitmiss.stats.gaps import joint_level
+        from hitmiss.stats.slicing import slice_units
 
         units = slice_units(self.evaluation, by)
         parts = {value: self.evaluation.part(rows).with_findings(said) for value, (rows, said) in units.items()}

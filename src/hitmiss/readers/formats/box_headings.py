@@ -44,6 +44,9 @@ LAYOUT_HINT = "x,y is the top-left corner; write x1,y1,x2,y2 for two corners, or
 BOX_HEADINGS = frozenset(" ".join((*ROLES.values(), *_LAYOUTS)).split())
 
 
+NUMERIC_HEADINGS = frozenset(" ".join([*_LAYOUTS, ROLES["score"]]).split())
+
+
 class BoxColumns(NamedTuple):
     roles: dict[str, str]
     image: str

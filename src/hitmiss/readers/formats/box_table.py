@@ -20,7 +20,14 @@ from hitmiss.readers.formats.angles import (
     with_fifth_numbers,
     with_loose_angles,
 )
-from hitmiss.readers.formats.box_headings import BOX_HEADINGS, QUADRILATERAL, BoxColumns, box_columns, of_side
+from hitmiss.readers.formats.box_headings import (
+    BOX_HEADINGS,
+    NUMERIC_HEADINGS,
+    QUADRILATERAL,
+    BoxColumns,
+    box_columns,
+    of_side,
+)
 from hitmiss.readers.formats.point_table import POINT_HEADINGS, has_points, read_point_table
 from hitmiss.readers.formats.source import Source
 from hitmiss.readers.formats.table_images import fields_of, on_listed_images, read_images
@@ -43,6 +50,8 @@ def _rows_of_boxes(
 
     Such a row counts as a box, so that the check of all boxes names it.
     """
+    if not np.isnan(coordinates[:, 0]).any():
+        return np.arange(len(coordinates)), []
     is_box = ~np.isnan(coordinates).all(axis=1)
     if is_box.all() or heading is None:
         return np.flatnonzero(is_box), []
@@ -194,7 +203,8 @@ def read_box_table(table: Table, predictions: bool, options: ReadingOptions) -> 
         heading = columns.roles.get(role)
         return None if heading is None else np.asarray(table.numbers(heading).values[rows])
 
-    (classes, label), coordinates = _classes(table, columns, rows), columns.coordinates[rows]
+    classes, label = _classes(table, columns, rows)
+    coordinates = columns.coordinates if len(rows) == table.height else columns.coordinates[rows]
     scores, areas = (numbers("score"), None) if predictions else (None, numbers("area"))
     flags = np.zeros(len(rows), np.uint8)
     for role, bit in () if predictions else (("crowd", CROWD), ("difficult", DIFFICULT), ("ignore", IGNORE)):
@@ -252,5 +262,6 @@ def read_frame(source: Source) -> list[Side]:
 
 
 def read_file(source: Source) -> list[Side]:
-    table = read_table(source.paths, TableOptions(BOX_HEADINGS | POINT_HEADINGS, source.options.encoding))
+    options = TableOptions(BOX_HEADINGS | POINT_HEADINGS, source.options.encoding, numeric=NUMERIC_HEADINGS)
+    table = read_table(source.paths, options)
     return [on_listed_images(side, source) for side in read_box_table(table, source.is_predictions, source.options)]

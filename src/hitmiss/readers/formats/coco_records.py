@@ -144,7 +144,9 @@ def _read_pieces(text: JsonBytes, cuts: Sequence[int], wanted: Wanted, noun: str
         np.empty(room),
         np.zeros(room, np.uint8),
     ]
-    has_names, turns = True, Turn(0)
+    # Once it has seen a large block freed, glibc reuses the pieces' memory, and does not ask the system anew for each.
+    np.empty(8 * PIECE_BYTES, np.uint8)
+    has_names, turns, runs = True, Turn(0), bytearray()
     texts: list[str] = []
     count, spans = 0, list(pairwise(cuts))
     pieces = threads.in_order(
@@ -175,7 +177,9 @@ def _read_pieces(text: JsonBytes, cuts: Sequence[int], wanted: Wanted, noun: str
         turns |= rotations[1]
         angles.append(rotations[0])
         sizes.append(size)
-        outlines.append(Outlines(*shapes))
+        # The runs are most of a file of masks. Gathered as they come, they are never in memory twice.
+        runs += shapes[1].data
+        outlines.append(Outlines(*shapes)._replace(runs=np.empty(0, np.uint8)))
         count += size
         if end >= 0:
             images, classes, names, boxes, values, flags = (column[:count] for column in columns)
@@ -186,7 +190,7 @@ def _read_pieces(text: JsonBytes, cuts: Sequence[int], wanted: Wanted, noun: str
                 boxes,
                 values,
                 flags,
-                _outlines(outlines, sizes),
+                _outlines(outlines, sizes, runs),
                 _angles(angles, sizes),
                 turns,
                 texts,
@@ -195,16 +199,16 @@ def _read_pieces(text: JsonBytes, cuts: Sequence[int], wanted: Wanted, noun: str
     raise _WrongCutError
 
 
-def _outlines(pieces: Sequence[Outlines], sizes: Sequence[int]) -> Outlines | None:
+def _outlines(pieces: Sequence[Outlines], sizes: Sequence[int], runs: bytearray) -> Outlines | None:
     """A piece has no rows if none of its records has an outline."""
-    if not any(len(one.list_lengths) or len(one.runs) for one in pieces):
+    if not (runs or any(len(one.list_lengths) for one in pieces)):
         return None
     return Outlines.joined(
         [
             one if len(one.rows) else one._replace(rows=np.zeros((size, 4), np.int64))
             for one, size in zip(pieces, sizes, strict=True)
         ]
-    )
+    )._replace(runs=np.frombuffer(runs, np.uint8))
 
 
 def _angles(pieces: Sequence[Floats], sizes: Sequence[int]) -> Floats:

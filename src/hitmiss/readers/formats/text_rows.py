@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from hitmiss import _native
+from hitmiss.core import threads
 from hitmiss.core.arrays import Array, Floats, Mask, Rows
 from hitmiss.core.errors import InputError
-from hitmiss.core.forks import has_polars
-from hitmiss.core.keys import Keyed, canonical, key_objects, merged
+from hitmiss.core.keys import Keyed, canonical, joined_keys, key_objects, merged
 from hitmiss.core.wording import quoted
 from hitmiss.readers import files
 
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
 _CONTENT = re.compile(r"(?!\s*#)[\s,;\u200b]*[^\s,;\u200b]")
-# Below this many letters, importing Polars takes longer than it saves.
-WORTH_POLARS = 600_000
+_SHARES, _LETTERS_PER_ROW = 8, 40
 _FEWEST_NUMBERS = 4
 _DIFFICULT = "difficult"
 
@@ -37,8 +37,7 @@ class TextRows(NamedTuple):
 def read_rows(paths: Sequence[str], encoding: str | None, usual_count: int, may_lack_box: bool = False) -> TextRows:
     """`usual_count` numbers follow a name of several words. A line without a box is a class's number and a score."""
     texts = [files.read_text(path, encoding) for path in paths]
-    tidy = _read_tidy(paths, texts, usual_count) if sum(map(len, texts)) > WORTH_POLARS and has_polars() else None
-    return tidy or _read_untidy(paths, texts, usual_count, may_lack_box)
+    return _read_tidy(paths, texts, usual_count) or _read_untidy(paths, texts, usual_count, may_lack_box)
 
 
 def _heads(keyed: Keyed) -> Keyed:
@@ -51,33 +50,31 @@ def _heads(keyed: Keyed) -> Keyed:
     return merged(Keyed(keyed.codes, values))
 
 
-def _read_tidy(paths: Sequence[str], texts: Sequence[str], usual_count: int) -> TextRows | None:
-    """Ten times as fast as `_read_untidy`, but only for lines of one word and then numbers, with spaces between."""
-    import polars as pl
-
-    from hitmiss.readers.tables.cells import keys
-
-    lines = pl.DataFrame({"line": texts}).lazy().with_row_index("file").with_columns(pl.col("line").str.split("\n"))
-    lines = lines.with_columns(number=pl.int_ranges(1, pl.col("line").list.len() + 1, dtype=pl.Int32)).explode(
-        "line", "number"
+def _read_tidy(paths: Sequence[str], texts: list[str], usual_count: int) -> TextRows | None:
+    """Many times as fast as `_read_untidy`, but only for lines of one word and then numbers, with spaces between."""
+    step = max(1, len(texts) // _SHARES)
+    firsts, rows = range(0, len(texts), step), sum(map(len, texts)) // _LETTERS_PER_ROW
+    shares: list[Any] = threads.each(
+        lambda first: _native.read_text_rows(texts[first : first + step], first), firsts, rows
     )
-    fields = pl.col("line").str.strip_chars().str.replace_all("\t", " ", literal=True).str.split(" ")
-    rows = lines.filter(pl.col("line").str.strip_chars() != "").with_columns(fields)
-    numbers = pl.col("line").list.slice(1).cast(pl.List(pl.Float64), strict=False)
-    table = rows.select("file", "number", head=pl.col("line").list.first(), numbers=numbers).collect(engine="streaming")
-    counts, flat = table["numbers"].list.len().to_numpy().astype(np.int64), table["numbers"].explode()
-    if not len(counts) or flat.has_nulls() or counts.min() < _FEWEST_NUMBERS:
+    if not shares or None in shares:
         return None
-    heads = _heads(keys(table["head"], False, ()))
-    words = [head for head in heads.values if isinstance(head, str)]
-    if any(not {*'#,;"'}.isdisjoint(word) for word in words) or (words and counts.max() > usual_count):
+    *columns, codes, words = zip(*shares, strict=True)
+    file, line, counts, numbers = map(np.concatenate, columns)
+    if not len(counts) or counts.min() < _FEWEST_NUMBERS:
         return None
-    file, line = table["file"].to_numpy().astype(np.int32), table["number"].to_numpy()
+    spelt = joined_keys(list(map(Keyed, codes, words)))
+    heads = _heads(Keyed(spelt.codes, list(map(canonical, spelt.values))))
+    names = [head for head in heads.values if isinstance(head, str)]
+    if not all(name.isprintable() and {*'#,;"'}.isdisjoint(name) for name in names):
+        return None
+    if names and counts.max() > usual_count:
+        return None
     return TextRows(
         file,
         heads,
-        flat.to_numpy(),
-        counts,
+        numbers,
+        counts.astype(np.int64),
         np.zeros(len(file), bool),
         lambda row: f"{files.shown_path(paths[file[row]])}, line {line[row]:,}",
     )

@@ -20,7 +20,8 @@ from hitmiss.readers.side import Side, unknown_format
 from hitmiss.tasks.detection.dataset import DIFFICULT
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
-_ANGLE_TAGS = ("angle", "rotation", "bndbox/angle", "bndbox/rotation")
+_ANGLE_TAGS = ("angle", "rotation")
+_ANGLE_PATHS = (*_ANGLE_TAGS, *(f"bndbox/{tag}" for tag in _ANGLE_TAGS))
 _NAMED_CORNERS = ("left_top", "right_top", "right_bottom", "left_bottom")
 _LARGEST_MEMBER = 64 << 20
 
@@ -94,7 +95,13 @@ def add_voc_image(collected: Collected, root: Element, place: str, stem: str) ->
         raise InputError(
             f"{place}: expected VOC's <annotation>, but found <{printable(root.tag)}>. Move this file away."
         )
-    size = (number_in(root.findtext("size/width")), number_in(root.findtext("size/height")))
+    # A path takes many times as long to look up as a tag.
+    sides, may_have_angles = root.find("size"), any(list(root.iter(tag)) for tag in _ANGLE_TAGS)
+    size = (
+        (math.nan, math.nan)
+        if sides is None
+        else (number_in(sides.findtext("width")), number_in(sides.findtext("height")))
+    )
     collected.add_image(place, canonical(stem), (root.findtext("filename") or "").strip() or None, size)
     # A person's head and hands have boxes too, further down.
     for number, entry in enumerate(root.findall("object"), 1):
@@ -105,7 +112,7 @@ def add_voc_image(collected: Collected, root: Element, place: str, stem: str) ->
         if label and (turned := entry.find("robndbox")) is not None:
             _add_rotated(collected, number, label, turned, DIFFICULT * is_set(entry.findtext("difficult")))
             continue
-        if any(number_in(one.text) > 0 or number_in(one.text) < 0 for tag in _ANGLE_TAGS for one in entry.findall(tag)):
+        if may_have_angles and any(abs(number_in(one.text)) > 0 for tag in _ANGLE_PATHS for one in entry.findall(tag)):
             text = f"{place} has an angle beside a <bndbox>, which is not read. Write rotated boxes as <robndbox>."
             collected.findings.setdefault("angles-unused", doubt("angles-unused", text, "voc", place=place))
         if box is None and entry.find("polygon") is not None:

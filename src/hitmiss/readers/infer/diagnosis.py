@@ -47,9 +47,7 @@ def score_findings(scores: Floats, everything_found: bool) -> Iterator[Finding]:
 def track_findings(predictions: Predictions) -> Iterator[Finding]:
     """Scores in per cent are whole numbers too, but are cut well above 1, and may tie within an image."""
     scores = predictions.scores
-    if len(scores) < _ENOUGH_SCORES or any(
-        (part % 1).any() for part in (np.nan_to_num(scores[:64]), np.nan_to_num(scores))
-    ):
+    if len(scores) < _ENOUGH_SCORES or any((np.nan_to_num(part) % 1).any() for part in (scores[:64], scores)):
         return
     if 0 <= scores.min() <= 1 < scores.max() and len(
         np.unique(np.column_stack([predictions.image, scores]), axis=0)

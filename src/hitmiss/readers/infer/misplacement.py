@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.core.arrays import Array, Floats
+from hitmiss.core.arrays import Array, Floats, Mask, Rows
 from hitmiss.core.errors import option
 from hitmiss.core.findings import Finding, doubt, mended_by
 from hitmiss.core.image_names import as_number, places_by_name
@@ -26,8 +26,24 @@ _GAIN, _LEAST_GAIN = 1.5, 0.05
 
 
 class _Trial(NamedTuple):
-    predictions: Predictions
-    cause: Finding
+    """A change to the predictions. Its arrays have an entry for each image."""
+
+    cause: Finding | None
+    places: Rows  # the image that the predictions belong to, or -1
+    factors: Floats | None = None  # by which their boxes were scaled, before they were padded
+    paddings: Floats | None = None
+
+    def applied(self, found: Predictions, wanted: Mask) -> Predictions:
+        """Those that come to lie on the `wanted` images."""
+        found = found.take(np.flatnonzero(np.append(wanted, False)[self.places][found.image]))
+        if self.factors is not None and self.paddings is not None:
+            corners = found.boxes.xyxy().reshape(-1, 2, 2) - self.paddings[found.image, None]
+            found = found._replace(boxes=Boxes((corners / self.factors[found.image, None]).reshape(-1, 4), True))
+        return found._replace(image=self.places[found.image])
+
+
+def _in_place(dataset: Dataset) -> Rows:
+    return np.arange(dataset.image_count, dtype=np.int32)
 
 
 def misplacements(evaluation: DetectionEvaluation, predictions: Side) -> list[Finding]:
@@ -41,12 +57,14 @@ def misplacements(evaluation: DetectionEvaluation, predictions: Side) -> list[Fi
     if not trials:
         return []
     # The next frame of a video is much like this one, so a shift costs little there.
-    fits, gain = [_fit(dataset, trial.predictions) for trial in trials], _GAIN if is_poor else 1
-    if max(fits) <= gain * _fit(dataset, dataset.predictions):
+    fits, gain = [_fit(dataset, trial) for trial in trials], _GAIN if is_poor else 1
+    if max(fits) <= gain * _fit(dataset, _Trial(None, _in_place(dataset))):
         return []
     # A plainer cause comes first, and yields only to one that fits clearly better.
     best = next(trial for trial, fit in zip(trials, fits, strict=True) if fit >= (0.95 if is_poor else 1) * max(fits))
-    mended = evaluate_dataset(replace(dataset, predictions=best.predictions), evaluation.protocol).map
+    assert best.cause is not None
+    moved = best.applied(dataset.predictions, np.ones(dataset.image_count, bool))
+    mended = evaluate_dataset(replace(dataset, predictions=moved), evaluation.protocol).map
     if not mended > gain * evaluation.map + (_LEAST_GAIN if is_poor else _LEAST_GAIN / 2):
         return []
     return [mended_by(best.cause, "", mended, evaluation.map)]
@@ -77,14 +95,14 @@ def _sample(dataset: Dataset) -> tuple[Array, Array]:
     """The rows of the objects on some images, and a mark for each of those images."""
     chosen = np.zeros(dataset.image_count, bool)
     most = min(_MOST_IMAGES, 3000 * dataset.image_count // len(dataset.objects.image) + 1)
-    chosen[spread(np.unique(dataset.objects.image), most)] = True
+    chosen[spread(np.flatnonzero(np.diff(dataset.objects_by_image.starts)), most)] = True
     return np.flatnonzero(chosen[dataset.objects.image]), chosen
 
 
-def _fit(dataset: Dataset, predictions: Predictions) -> float:
+def _fit(dataset: Dataset, trial: _Trial) -> float:
     """Grows with the objects of a sample that have a prediction of their class on them, and with its overlap."""
     true_rows, chosen = _sample(dataset)
-    objects, found = dataset.objects.take(true_rows), predictions.take(np.flatnonzero(chosen[predictions.image]))
+    objects, found = dataset.objects.take(true_rows), trial.applied(dataset.predictions, chosen)
     pairs = overlapping_boxes((objects.boxes, objects.image), (found.boxes, found.image), dataset.image_count, 0.5)
     agree, best = objects.label[pairs.first] == found.label[pairs.second], np.zeros(len(true_rows))
     np.maximum.at(best, pairs.first[agree], pairs.iou[agree] - 0.45)
@@ -92,23 +110,23 @@ def _fit(dataset: Dataset, predictions: Predictions) -> float:
 
 
 def _renumbered(dataset: Dataset) -> Iterator[_Trial]:
-    found, images = dataset.predictions, dataset.images
+    images, own = dataset.images, _in_place(dataset)
+    is_used = np.diff(dataset.predictions_by_image.starts) > 0
     # Ultralytics writes a file's stem as the image_id, and numbers that are stems may be other images' ids too.
-    image = np.array(places_by_name(images.ids, images.names, as_number), np.int32)[found.image]
-    if image.min() >= 0 and not np.array_equal(image, found.image):
+    stems = np.array(places_by_name(images.ids, images.names, as_number) if any(images.names) else own, np.int32)
+    if stems[is_used].min() >= 0 and not np.array_equal(stems[is_used], own[is_used]):
         cause = (
             "The predictions' image ids look like the stems of the files, and not like the truth's ids. "
             "Give each prediction its file_name."
         )
-        yield _Trial(found._replace(image=image), doubt("image-ids", cause, "stems"))
+        yield _Trial(doubt("image-ids", cause, "stems"), np.maximum(stems, -1))
     for step, side in ((1, "before"), (-1, "after")):
-        shifted = found._replace(image=found.image + np.int32(step))
-        kept = np.flatnonzero((shifted.image >= 0) & (shifted.image < dataset.image_count))
+        shifted = np.where(own + step < len(own), own + step, np.int32(-1))
         cause = (
             f"Each prediction seems to have the id of the image {side} its own. "
             f"Number the images as the truth does, as {option('image_offset', step)} would."
         )
-        yield _Trial(shifted.take(kept), doubt("image-ids", cause, "shifted", how=option("image_offset", step)))
+        yield _Trial(doubt("image-ids", cause, "shifted", how=option("image_offset", step)), shifted)
 
 
 def _likely_pairs(dataset: Dataset) -> tuple[Array, Array]:
@@ -151,11 +169,8 @@ def _resized(dataset: Dataset) -> Iterator[_Trial]:
         return _usual_ratio(np.stack(shown, axis=1) * unit[found.image[rows], None])
 
     def trial(factor: Floats, padding: Floats | float, cause: str, case: str, **facts: float) -> _Trial:
-        corners = found.boxes.xyxy().reshape(-1, 2, 2) - np.broadcast_to(padding, sizes.shape)[found.image, None]
-        corners = corners / np.broadcast_to(factor, sizes.shape)[found.image, None]
-        return _Trial(
-            found._replace(boxes=Boxes(corners.reshape(-1, 4), True)), doubt("box-scale", cause, case, **facts)
-        )
+        factors, paddings = (np.broadcast_to(one, sizes.shape) for one in (factor, padding))
+        return _Trial(doubt("box-scale", cause, case, **facts), _in_place(dataset), factors, paddings)
 
     if (ratio := ratio_for(np.ones_like(sizes))) is not None:
         across, down = (float(f"{1 / one:.3g}") for one in ratio)

@@ -103,8 +103,10 @@ def settle_numbering(
 ) -> tuple[Side, list[Finding]]:
     """Ultralytics' releases number the classes in predictions.json from 0, from 1, or as COCO's files do."""
     numbers = predictions.classes.ids or []
+    if not (truth.counts_from_zero or options.names is not None):
+        return predictions, []
     by_file_name = any(predictions.images.names) or any(isinstance(key, str) for key in predictions.images.ids)
-    from_list = truth.counts_from_zero or (options.names is not None and (by_file_name or not truth.has_image_ids))
+    from_list = truth.counts_from_zero or by_file_name or not truth.has_image_ids
     is_open = predictions.may_count_from_one and from_list and options.class_offset is None
     if not is_open or not numbers or not all(isinstance(number, int) for number in numbers):
         return predictions, []

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import product
 
 import numpy as np
+import polars as pl
 
 from hitmiss.core.arrays import Array, Rows
 from hitmiss.core.errors import InputError, option
@@ -29,7 +30,10 @@ def truth_rows(
     if id_column is None:
         _check_positions(table, truth, evaluated)
         return None
-    heading, true_ids = table.find(id_column, option("id")), unique_ids(truth, truth.find(id_column, option("id")))
+    heading, true_heading = table.find(id_column, option("id")), truth.find(id_column, option("id"))
+    if (exact := _rows_spelt_alike(table.texts(heading), truth.texts(true_heading), is_long)) is not None:
+        return exact
+    true_ids = unique_ids(truth, true_heading)
     predicted_ids = check_keys(table.keys(heading), "id") if is_long else unique_ids(table, heading)
     for ids, one, other_ids, other in (
         (predicted_ids, table, true_ids, truth),
@@ -44,6 +48,18 @@ def truth_rows(
             )
     rows = dict(zip(true_ids.values, true_ids.first_rows().tolist(), strict=True))
     return predicted_ids.recoded([rows[value] for value in predicted_ids.values])
+
+
+def _rows_spelt_alike(ids: pl.Series | None, true_ids: pl.Series | None, is_long: bool) -> Array | None:
+    """The usual case, in which each id has one partner letter for letter, without a Python object for each."""
+    if ids is None or true_ids is None or (true_ids.str.strip_chars() == "").any():
+        return None
+    truth = true_ids.to_frame("id").with_row_index("row")
+    rows = ids.to_frame("id").join(truth, on="id", how="left", maintain_order="left")["row"]
+    if len(rows) != len(ids) or rows.has_nulls():
+        return None
+    uses = np.bincount(places := rows.to_numpy().astype(np.int32), minlength=len(true_ids))
+    return places if uses.min() > 0 and (is_long or uses.max() == 1) else None
 
 
 def unique_ids(table: Table, heading: str) -> Keyed:

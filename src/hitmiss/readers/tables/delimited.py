@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import compress, islice
 from typing import NoReturn
 
@@ -13,14 +13,14 @@ import polars as pl
 
 from hitmiss.core.arrays import Array
 from hitmiss.core.errors import InputError
-from hitmiss.core.wording import counted, quoted
+from hitmiss.core.wording import counted, heading_key, quoted
 from hitmiss.readers.tables.cells import looks_numeric
 from hitmiss.readers.tables.header import ROWS_SAMPLED, find_header, to_part
 from hitmiss.readers.tables.table import Part, TableOptions
 
 # Among those that fit equally well the first wins: a comma may be a decimal mark, and a space part of a name.
 _SEPARATORS = "\t;|, "
-_SAMPLE_LENGTH = 1 << 20
+_SAMPLE_LENGTH, _LINES_SAMPLED = 1 << 20, 10 * ROWS_SAMPLED
 _DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?([eE][+-]?\d+)?")
 _NO_SEPARATOR = "\x1f"
 _ROUND_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d\d0")
@@ -55,8 +55,9 @@ def _read(text: str, name: str, options: TableOptions) -> Part:
     sample = text if len(text) <= _SAMPLE_LENGTH else text[: text.rfind("\n", 0, _SAMPLE_LENGTH) + 1] or text
     if sample.count("\0") > 0.01 * len(sample):
         raise InputError(f"{name}: this is not a table in a format that hitmiss reads, nor text in this encoding.")
-    separator, width = _choose_separator(sample)
-    records = list(islice(_records(sample, separator), ROWS_SAMPLED))
+    top = "".join(islice(io.StringIO(sample), _LINES_SAMPLED))
+    separator, width = _choose_separator(top)
+    records = list(islice(_records(top, separator), ROWS_SAMPLED))
     rows = [[cell.strip() for cell in row] for _, row in records]
     if not any(map(any, rows)):
         raise InputError(f"{name} is empty.")
@@ -70,10 +71,13 @@ def _read(text: str, name: str, options: TableOptions) -> Part:
     for _ in range(lines_before):
         start = text.find("\n", start) + 1 or len(text)
     body, width = text[start:], width if header.is_stated else len(header.headings)
-    read = None if separator == " " or f'{separator} "' in sample else _read_regular(body, separator, width)
+    may_group = _points_may_group([row for row in rows if len(row) >= width], separator)
+    is_numeric = [heading_key(heading) in options.numeric and not may_group for heading in header.headings]
+    types = [pl.Float64 if one else pl.String for one in (is_numeric + [False] * width)[:width]]
+    read = None if separator == " " or f'{separator} "' in sample else _read_regular(body, separator, types)
     frame, lines = read or _read_irregular(body, separator, width, name, lines_before)
     part = to_part(name, header, frame, lines + lines_before, "line")
-    return part._replace(points_may_group=_points_may_group([row for row in rows if len(row) >= width], separator))
+    return part._replace(points_may_group=may_group)
 
 
 def _with_row_names_headed(rows: list[list[str]], width: int) -> list[list[str]]:
@@ -132,13 +136,13 @@ def _choose_separator(sample: str) -> tuple[str, int]:
     return best[1:]
 
 
-def _read_regular(body: str, separator: str, width: int) -> tuple[pl.DataFrame, Array] | None:
+def _read_regular(body: str, separator: str, types: Sequence[type[pl.DataType]]) -> tuple[pl.DataFrame, Array] | None:
     """Polars is many times faster than the csv module, but needs a tidy record on each line."""
-    schema = {str(column): pl.String for column in range(width)}
+    schema = {str(column): kind for column, kind in enumerate(types)}
     try:
         frame = pl.read_csv(body.encode(), has_header=False, separator=separator, schema=schema)
     except pl.exceptions.PolarsError:
-        return None
+        return _read_regular(body, separator, [pl.String] * len(types)) if pl.Float64 in types else None
     lines = body.count("\n") + (not body.endswith("\n"))
     return (frame, np.arange(1, lines + 1)) if frame.height == lines else None
 

@@ -10,11 +10,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import polars as pl
 
+from hitmiss.core import threads
 from hitmiss.core.arrays import Array, Column, numeric
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding
 from hitmiss.core.forks import check_polars
-from hitmiss.core.keys import Keyed, merged
+from hitmiss.core.keys import joined_keys
 from hitmiss.core.wording import folded, heading_key, listing, quoted
 from hitmiss.readers.tables import cells
 
@@ -34,6 +35,7 @@ class TableOptions(NamedTuple):
     sheet: str | None = None
     named: Collection[str] = ()  # those of the `expected` that are asked for
     columns: Sequence[str] | None = None  # the headings of a file that has none
+    numeric: Collection[str] = ()  # the keys of headings whose cells are only ever used as numbers
 
 
 class Part(NamedTuple):
@@ -72,6 +74,14 @@ class Table:
         """Unconverted; as text if there are several parts."""
         parts = [part.columns[heading] for part in self.parts]
         return parts[0] if len(parts) == 1 else pl.concat([pl.Series(one).cast(pl.String) for one in parts])
+
+    def texts(self, heading: str) -> pl.Series | None:
+        """None unless the column is one of texts or whole numbers, and its heading is its own."""
+        if any(heading in part.repeated or cells.width(part.columns[heading]) > 1 for part in self.parts):
+            return None
+        values = self.cells(heading)
+        is_plain = isinstance(values, pl.Series) and (values.dtype == pl.String or values.dtype.is_integer())
+        return pl.Series(values).cast(pl.String) if is_plain else None
 
     def take(self, rows: Array, headings: Sequence[str] | None = None) -> "Table":
         """Some rows, or all in another order."""
@@ -165,7 +175,7 @@ class Table:
         """Several columns side by side, or a single one as it is."""
         if len(headings) == 1:
             return self.numbers(headings[0])
-        columns = [self.numbers(heading).values for heading in headings]
+        columns = threads.each(lambda heading: self.numbers(heading).values, headings, self.height)
         if any(values.ndim > 1 for values in columns):
             raise InputError(f"{self.name}: {listing(headings)} must each hold one number for each row.")
         return Column(np.column_stack(columns), f"columns {listing(headings, 3)}", self.locate, tuple(headings))
@@ -176,9 +186,4 @@ class Table:
             raise InputError(f"{self.name}: column {quoted(heading)} must hold one value for each row.")
         with self._converting(heading):
             parts = [cells.keys(values, labels, declared) for values, _ in self._each(heading)]
-        keyed = parts[0]
-        if len(parts) > 1:
-            offsets = accumulate((len(part.values) for part in parts), initial=0)
-            codes = [part.codes.astype(np.int32) + offset for part, offset in zip(parts, offsets, strict=False)]
-            keyed = merged(Keyed(np.concatenate(codes), [value for part in parts for value in part.values]))
-        return Column(keyed, f"column {quoted(heading)}", self.locate)
+        return Column(joined_keys(parts), f"column {quoted(heading)}", self.locate)

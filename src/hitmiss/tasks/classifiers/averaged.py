@@ -50,12 +50,11 @@ class AveragedEvaluation(ClassifierEvaluation):
         return [*self.whole_keys(), *(f"{key}_{average}" for key in (*rates, *AVERAGED_AREAS) for average in AVERAGES)]
 
     def class_scores(self, index: int | None) -> tuple[Scores, Mask, int]:
-        values, score_type = self.scores
         if index is None:
             columns = self.is_chosen if self.chosen else slice(None)
-            values, truth = values[:, columns], self.truth_matrix[:, columns]
-            return Scores(values.reshape(-1), score_type), truth.reshape(-1), truth.shape[1]
-        return Scores(np.ascontiguousarray(values[:, index]), score_type), self.class_flags(self.rows.truth, index), 1
+            values, truth = self.scores.values[:, columns], self.truth_matrix[:, columns]
+            return Scores(values.reshape(-1), self.score_type), truth.reshape(-1), truth.shape[1]
+        return Scores(self.held_scores.column(index), self.score_type), self.class_flags(self.rows.truth, index), 1
 
     def ranked(self, key: str, pooled: bool = False) -> Value:
         if not self.has_scores:

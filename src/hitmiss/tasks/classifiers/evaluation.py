@@ -13,6 +13,7 @@ from hitmiss.core.document import Message, message
 from hitmiss.core.errors import InputError, as_groups, option
 from hitmiss.core.findings import Finding
 from hitmiss.core.keys import canonical, row_count, rows_of, values_by_id
+from hitmiss.core.snapshot import Snapshot
 from hitmiss.core.thresholds import reaching
 from hitmiss.core.wording import quoted
 from hitmiss.metrics.calibration import CALIBRATION_METRICS, overall_findings, surprise
@@ -71,10 +72,14 @@ class ClassifierEvaluation(Evaluation):
         return self.has_threshold or self.has_labels
 
     @property
-    def scores(self) -> Scores:
+    def held_scores(self) -> Snapshot:
         if self.rows.scores is None:
             raise InputError("This needs scores, and the result was made from predicted labels alone.")
-        return Scores(self.rows.scores.get(), self.score_type)
+        return self.rows.scores
+
+    @property
+    def scores(self) -> Scores:
+        return Scores(self.held_scores.get(), self.score_type)
 
     @cached_property
     def decided(self) -> Array:

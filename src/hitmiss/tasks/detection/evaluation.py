@@ -1,12 +1,13 @@
 """A detector's evaluation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from hitmiss.core import threads
 from hitmiss.core.arrays import Array, ArrayLike, Column, Floats, Mask, Rows, Scores, Value
 from hitmiss.core.document import Message, message
 from hitmiss.core.errors import InputError, as_groups, option
@@ -407,6 +408,13 @@ class DetectionEvaluation(Evaluation):
         )
 
 
+def _matched_and_ranked(dataset: Dataset, protocol: Protocol) -> Matches:
+    """Side by side, since much of the ranking can use only one thread."""
+    jobs: list[Callable[[], Any]] = [lambda: match(dataset, protocol), lambda: dataset.ranked]
+    matches: Matches = threads.each(lambda job: job(), jobs, len(dataset.predictions_by_image.rows))[0]
+    return matches
+
+
 def evaluate_dataset(dataset: Dataset, protocol: Protocol, matches: Matches | None = None) -> DetectionEvaluation:
     dataset, protocol = dataset.under(protocol), for_geometry(protocol, dataset.geometry)
     if protocol.inclusive_pixels and not dataset.pairs_in_pixels:
@@ -414,7 +422,7 @@ def evaluate_dataset(dataset: Dataset, protocol: Protocol, matches: Matches | No
             f"The protocol {protocol.name} adds a pixel to each side of a box, but the boxes are fractions of images "
             f"whose sizes are not all known. Give {option('images')} or {option('image_size')}."
         )
-    matches = matches or match(dataset, protocol)
+    matches = matches or _matched_and_ranked(dataset, protocol)
     positives = matches.positives(dataset.objects.label, len(dataset.classes))
     totals = accumulate(matches, dataset.ranked[0], positives, protocol, dataset.ranked[1])
     return DetectionEvaluation(

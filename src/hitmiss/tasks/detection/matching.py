@@ -66,7 +66,9 @@ class Matches(NamedTuple):
 
     def positives(self, labels: Rows, class_count: int) -> Longs:
         """[class, size range]"""
-        return np.stack([np.bincount(labels[counted], minlength=class_count) for counted in self.to_find], axis=1)
+        return np.stack(
+            [np.bincount(labels.compress(counted), minlength=class_count) for counted in self.to_find], axis=1
+        )
 
 
 class Outcomes(NamedTuple):

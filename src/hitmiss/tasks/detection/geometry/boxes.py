@@ -106,9 +106,12 @@ def to_boxes(coordinates: Floats, layout: str, scale: Floats | None = None) -> B
     if layout in _Y_FIRST:
         coordinates, layout = coordinates[:, [1, 0, 3, 2]], _Y_FIRST[layout]
     if layout == "cxcywh":
-        coordinates = np.hstack([coordinates[:, :2] - coordinates[:, 2:] / 2, coordinates[:, 2:]])
+        coordinates = np.array(coordinates, np.float64)
+        # NumPy is several times faster on one long column than on many pairs.
+        for axis in (0, 1):
+            coordinates[:, axis] -= coordinates[:, axis + 2] / 2
     if scale is not None:
-        coordinates = coordinates * np.tile(scale, 2)
+        coordinates = coordinates * scale.take([0, 1, 0, 1], axis=1)
     return Boxes(np.require(coordinates, np.float64, ["C", "A"]), layout == "xyxy")
 
 
