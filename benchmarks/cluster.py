@@ -1,8 +1,12 @@
-"""Evaluates 20 and 100 million scores on two Dask workers of 1 GB each: python benchmarks/cluster.py"""
+"""Large inputs on two Dask workers of 1 GB each: python benchmarks/cluster.py [rows] [boxes]
 
-import contextlib
-import io
+The command runs in a process of its own, whose memory is the client's.
+"""
+
 import json
+import os
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,50 +14,70 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from distributed import Client, LocalCluster
-from workloads import binary_scores
+from workloads import binary_scores, scene
 
-import hitmiss as hm
-from hitmiss.cli.app import main
-
-ROWS_PER_FILE = 5_000_000
+ROWS_PER_FILE, IMAGES_PER_FILE = 5_000_000, 10_000
+SITES = ["east", "north", "south", "west"]
 
 
 def peak_megabytes():
-    return (
-        next(int(line.split()[1]) for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line)
-        / 1024
-    )
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if "VmHWM" in line) / 1024
 
 
-def measure(rows, prevalence, folder):
-    parts = [binary_scores(ROWS_PER_FILE, prevalence, seed) for seed in range(rows // ROWS_PER_FILE)]
-    for number, (truth, scores) in enumerate(parts):
-        pl.DataFrame({"label": truth, "score": scores}).write_parquet(
-            folder / f"{number}.parquet", compression="uncompressed"
-        )
-    expected = hm.binary(*map(np.concatenate, zip(*parts, strict=True))).metrics
+def rows(count, folder):
+    """Distinct float64 scores, a tenth of them positive."""
+    (folder / "rows").mkdir()
+    for number in range(count // ROWS_PER_FILE):
+        truth, scores = binary_scores(ROWS_PER_FILE, seed=number)
+        sites = pl.Series(SITES).gather(np.random.default_rng(number).integers(0, len(SITES), len(truth)))
+        pl.DataFrame({"label": truth, "score": scores, "site": sites}).write_parquet(folder / f"rows/{number}.parquet")
+    return ["classification", folder / "rows"], ["--by", "site", "--report", folder / "report.html"]
+
+
+def boxes(count, folder):
+    """The first workload of run.py, many times over, with 100 predictions on each image."""
+    for number in range(count // (100 * IMAGES_PER_FILE)):
+        for side, columns in zip(("truth", "found"), scene(IMAGES_PER_FILE, seed=number), strict=True):
+            (folder / side).mkdir(exist_ok=True)
+            columns["image_id"] += number * IMAGES_PER_FILE
+            corners = dict(zip("xywh", columns.pop("bbox").T, strict=True))
+            pl.DataFrame(columns | corners).write_parquet(folder / f"{side}/{number}.parquet")
+    return ["detection", folder / "truth", folder / "found", "--unknown-images", "background"], []
+
+
+def run(words):
+    """The command's metrics, its seconds and its peak MB."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "hitmiss", *words, "--json"], stdout=subprocess.PIPE)
+    printed = process.stdout.read()
+    usage = os.wait4(process.pid, 0)[2]
+    return json.loads(printed)["metrics"], time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def measure(work, count, folder):
+    words, asked = work(count, folder)
     quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with (
         LocalCluster(host="127.0.0.1", n_workers=2, threads_per_worker=1, memory_limit="1GB", **quiet) as cluster,
         Client(cluster) as client,
     ):
-        start, printed = time.perf_counter(), io.StringIO()
-        with (
-            contextlib.redirect_stdout(printed),
-            contextlib.redirect_stderr(io.StringIO()),
-            contextlib.suppress(SystemExit),
-        ):
-            main(["classification", str(folder), "--scheduler", cluster.scheduler_address, "--json"])
-        seconds, peak = time.perf_counter() - start, max(client.run(peak_megabytes).values())
-    gap = max(abs(value - expected[key]) for key, value in json.loads(printed.getvalue())["metrics"].items())
-    print(f"| {rows:,} | {prevalence:.0%} | {seconds:.0f} | {peak:.0f} | {gap:.0e} |", flush=True)
+        workers = client.run(os.getpid)
+        metrics, seconds, peak = run([*words, *asked, "--scheduler", cluster.scheduler_address])
+        if client.run(os.getpid) != workers:
+            sys.exit("A worker ran out of memory, and was restarted.")
+        worker_peak = max(client.run(peak_megabytes).values())
+    gap = max(abs(metrics[key] - value) for key, value in run(words)[0].items())
+    print(f"| {count:,} {work.__name__} | {seconds:.0f} | {worker_peak:.0f} | {peak:.0f} | {gap:.0e} |", flush=True)
     if gap > 1e-12:
-        raise SystemExit("The result differs from the one in memory.")
+        sys.exit("The result differs from the one in memory.")
 
 
 if __name__ == "__main__":
-    print("| Rows | Positive | Seconds | Peak worker MB | Largest difference from memory |\n|--:|--:|--:|--:|--:|")
-    for share in (0.5, 0.01):
-        for count in (20_000_000, 100_000_000):
+    print(
+        "| Input | Seconds | Peak worker MB | Peak client MB | Largest difference from memory |\n|---|--:|--:|--:|--:|"
+    )
+    for kind, largest in ((rows, 100_000_000), (boxes, 50_000_000)):
+        for size in (largest // 5, largest) if kind.__name__ in (sys.argv[1:] or [kind.__name__]) else ():
             with tempfile.TemporaryDirectory() as temporary:
-                measure(count, share, Path(temporary))
+                measure(kind, size, Path(temporary))

@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 
 import dask.dataframe as dd
@@ -6,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from distributed import Client, LocalCluster, SchedulerPlugin
+from distributed import SchedulerPlugin
 from pytest import approx
 from support import writers
 from support.scenes import awkward, natural
@@ -14,18 +15,6 @@ from support.scenes import awkward, natural
 import hitmiss as hm
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
-
-
-@pytest.fixture(scope="module")
-def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as connected:
-        yield connected
-
-
-@pytest.fixture(autouse=True)
-def small_tasks(monkeypatch):
-    monkeypatch.setattr("hitmiss.streaming.cluster.partitions.ROWS_PER_TASK", 4000)
 
 
 def rows(size=30_000, digits=12, skill=1.0):
@@ -56,8 +45,11 @@ def test_a_dataframe_gives_the_numbers_in_memory(client, table, weighted):
     assert spread.metrics == approx(whole.metrics, abs=1e-12)
     assert (spread.signature, spread.to_dict()["confusion"]) == (whole.signature, whole.to_dict()["confusion"])
     assert spread.pr.precision == approx(whole.at(spread.thresholds).precision)
-    for needs_rows in (lambda: spread.at(0.123456789), lambda: hm.interval(spread)):
-        with pytest.raises(hm.InputError, match="from Dask"):
+    assert spread.at(0.523456789).f1 == approx(whole.at(0.523456789).f1, abs=1e-12)
+    assert spread.ks == approx(whole.ks, abs=1e-12)
+    assert hm.interval(spread)[:3] == approx(hm.interval(whole)[:3], abs=1e-10)
+    for key, needs_rows in (("average_precision", lambda: hm.interval(spread, "ap")), ("ici", lambda: spread.ici)):
+        with pytest.raises(hm.InputError, match=f"{key} .* Dask"):
             needs_rows()
 
 
@@ -197,10 +189,11 @@ def test_too_large_an_input_names_the_option(command, tmp_path, monkeypatch):
     assert (run.status, "--scheduler local" in run.err) == (2, True)
 
 
-def test_a_confidence_in_the_predicted_class_is_refused(client, classify):
+def test_a_confidence_in_the_predicted_class_is_converted(client, classify):
     rows = "target,prediction_label,prediction_score\n" + "1,1,.9\n1,1,.7\n0,0,.95\n0,0,.8\n1,0,.6\n0,0,.85\n" * 5
     run = classify(rows, "--scheduler", client.scheduler.address)
-    assert (run.status, "confidence in the predicted class" in run.err) == (2, True)
+    assert run.json["metrics"] == approx(classify(rows).json["metrics"])
+    assert "confidence in the predicted class" in run.out
 
 
 @pytest.mark.parametrize("options", [{"only_classes": ["class2"]}, {"class_agnostic": True}])
@@ -212,3 +205,30 @@ def test_chosen_classes_and_files_left_out(client, command, tmp_path, options):
     flags = ["--only-classes", "class2"] if "only_classes" in options else ["--class-agnostic"]
     run = command("detection", *paths, *flags, "--scheduler", client.scheduler.address, "--json")
     assert (run.json["metrics"]["map"], "more.txt" in run.err) == (approx(expected), True)
+
+
+@pytest.mark.parametrize("protocol", ["coco", "voc12", "voc07", "coco,interpolation=trapezoid", "ultralytics"])
+def test_map_is_summed_without_collecting_the_boxes(client, command, tmp_path, monkeypatch, protocol):
+    truth, found = awkward(1, images=150)
+    paths = writers.parquet(tmp_path / "truth", truth), writers.parquet(tmp_path / "found", truth, found)
+    arguments = ["detection", *paths, "--unknown-images", "background", "--protocol", protocol, "--json"]
+    whole = command(*arguments).json
+    monkeypatch.setattr("hitmiss.streaming.cluster.partitions.ROWS_PER_TASK", len(found) // 4)
+    if protocol != "ultralytics":
+        monkeypatch.setattr("hitmiss.streaming.cluster.detection.evaluate_batches", None)
+    spread = command(*arguments, "--scheduler", client.scheduler.address).json
+    assert spread["metrics"] == approx(whole["metrics"], abs=1e-12)
+    assert spread["classes"] == {name: approx(values, abs=1e-12) for name, values in whole["classes"].items()}
+    assert spread["signature"] == whole["signature"]
+
+
+def test_a_summed_detector_collects_its_boxes_for_the_rest(client, tmp_path, monkeypatch):
+    truth, found = natural(0)
+    paths = writers.parquet(tmp_path / "truth", truth), writers.parquet(tmp_path / "found", truth, found)
+    monkeypatch.setattr("hitmiss.streaming.cluster.partitions.ROWS_PER_TASK", len(found) // 2)
+    spread, whole = (
+        hm.detection(*sides, unknown_images="background") for sides in (map(dd.read_parquet, paths), paths)
+    )
+    assert spread.at(0.5).matrix.counts.tolist() == whole.at(0.5).matrix.counts.tolist()
+    assert hm.interval(spread)[:3] == approx(hm.interval(whole)[:3])
+    assert pickle.loads(pickle.dumps(spread)).at(0.3).f1 == whole.at(0.3).f1

@@ -1,13 +1,23 @@
 """Evaluates classifiers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
-from hitmiss.core.arrays import ArrayLike, as_column, check_lengths, check_scores, first_cell, is_dask, numeric, shaped
-from hitmiss.core.errors import InputError
+from hitmiss.core.arrays import (
+    ArrayLike,
+    as_column,
+    check_lengths,
+    check_scores,
+    first_cell,
+    is_dask_frame,
+    numeric,
+    shaped,
+)
+from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import Finding, doubt, issue_warnings
 from hitmiss.core.keys import label_list
 from hitmiss.core.wording import counted, quoted
@@ -35,6 +45,19 @@ def _finished(
         evaluation = evaluation.with_findings(found)
     issue_warnings(evaluation.input_findings)
     return with_rule(evaluation if folds is None else evaluation.in_folds(folds), threshold)
+
+
+def _refuse_on_dask(**given: object) -> None:
+    if unusable := [name for name, value in given.items() if value is not None and value is not False]:
+        raise InputError(f"{option(unusable[0])} needs all rows in one process, and does not run on Dask.")
+
+
+def _on_dask(evaluate: Callable[..., Any], columns: Sequence[ArrayLike], threshold: ArrayLike) -> Any:
+    """`evaluate` is the same function, for arrays."""
+    from hitmiss.streaming.cluster.series import evaluate_series
+
+    given = {} if plain_part(threshold) is None else {"threshold": threshold}
+    return with_rule(evaluate_series(partial(evaluate, **given), columns, bool(given)), threshold)
 
 
 def binary(
@@ -105,15 +128,11 @@ def binary(
     >>> result.roc_auc, result.recall
     (0.875, 1.0)
     """
-    if is_dask(truth) and hasattr(truth, "divisions"):
-        from hitmiss.streaming.cluster.binary import evaluate_series
-
-        if logits or any(one is not None for one in (groups, ids, folds, max_fpr, costs, ignore_label, abstain)):
-            raise InputError(
-                "On Dask there are no groups, ids, folds, costs, partial AUC, logits or ignored rows. Leave them out."
-            )
-        series = {"truth": truth, "score": scores, "predicted": predicted, "weight": weights}
-        return BinaryResult(with_rule(evaluate_series(series, positive, plain_part(threshold), beta), threshold))
+    if is_dask_frame(truth):
+        unusable = {"groups": groups, "ids": ids, "folds": folds, "max_fpr": max_fpr, "costs": costs}
+        _refuse_on_dask(**unusable, ignore_label=ignore_label, abstain=abstain, logits=logits)
+        evaluate = partial(binary, positive=positive, beta=beta)
+        return BinaryResult(_on_dask(evaluate, (truth, scores, predicted, weights), threshold))
     max_fpr = None if max_fpr is None else check_max_fpr(max_fpr)
     given = prepared(Inputs(truth, scores, predicted, weights, groups, ids, logits), ignore_label, abstain)
     evaluation = evaluate_binary(given, positive, plain_part(threshold), beta, max_fpr)
@@ -185,6 +204,11 @@ def multiclass(
     >>> result.classes["dog"].recall
     0.5
     """
+    if is_dask_frame(truth):
+        unusable = {"groups": groups, "ids": ids, "folds": folds, "one_vs_one": one_vs_one}
+        _refuse_on_dask(**unusable, ignore_label=ignore_label, abstain=abstain, logits=logits)
+        evaluate = partial(multiclass, classes=classes, beta=beta, top_k=top_k, only_classes=only_classes)
+        return MulticlassResult(_on_dask(evaluate, (truth, scores, predicted, weights), None))
     given = prepared(Inputs(truth, scores, predicted, weights, groups, ids, logits), ignore_label, abstain, classes)
     wanted = None if only_classes is None else label_list(only_classes)
     evaluation = evaluate_multiclass(given, classes, wanted, beta, top_k, one_vs_one)
@@ -253,6 +277,10 @@ def multilabel(
     >>> result.hamming_loss
     0.25
     """
+    if is_dask_frame(truth):
+        _refuse_on_dask(groups=groups, ids=ids, folds=folds, ignore_label=ignore_label, logits=logits)
+        evaluate = partial(multilabel, classes=classes, beta=beta, only_classes=only_classes)
+        return MultilabelResult(_on_dask(evaluate, (truth, scores, predicted, weights), threshold))
     given = Inputs(truth, scores, predicted, weights, groups, ids, logits)
     evaluation = evaluate_multilabel(
         prepared(given, ignore_label, None, classes, takes_lists=True), classes, plain_part(threshold), beta

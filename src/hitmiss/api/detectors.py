@@ -37,7 +37,7 @@ def as_asked(evaluation: DetectionEvaluation, asked: Asked, encoding: str | None
         from hitmiss.readers.join.metadata import read_metadata
 
         with recording() as paths:
-            metadata, findings = read_metadata(asked.metadata, evaluation.dataset.images, encoding)
+            metadata, findings = read_metadata(asked.metadata, evaluation.outline.images, encoding)
         origin = evaluation.origin._replace(paths=(*evaluation.origin.paths, *map(os.path.abspath, paths)))
         evaluation = evaluation.with_findings(findings, metadata=metadata, origin=origin)
     evaluation = evaluation if asked.groups is None else evaluation.grouped(asked.groups)

@@ -23,63 +23,81 @@ from hitmiss.tasks.classifiers.evaluation import ClassifierEvaluation
 from hitmiss.tasks.evaluation import Evaluation, Origin
 
 if TYPE_CHECKING:
+    from hitmiss.readers.classification import Columns
     from hitmiss.readers.table_pair import Tables
+
+
+def task_evaluation(picked: "Columns", options: TaskOptions, beta: float | None) -> ClassifierEvaluation:
+    """At the `options`' threshold, if that is a number."""
+    changed, threshold = changed_options(options), plain_part(options.threshold)
+    unused = [name for name, record in changed.items() if picked.task not in record.tasks]
+    if unused := unused + ["threshold"] * (picked.request.uses_threshold and picked.task == "multiclass"):
+        raise InputError(
+            f"{option(unused[0])} does not apply to a {picked.task} evaluation, which this is. Leave it out."
+        )
+    given = {name: getattr(options, name) for name in changed if name != "prevalence"}
+    given |= {} if threshold is None or picked.has_spare_labels else {"threshold": threshold}
+    evaluation = evaluation_of(getattr(classifiers, picked.task)(**picked.arguments, **given, beta=beta))
+    assert isinstance(evaluation, ClassifierEvaluation)
+    return evaluation
+
+
+def checked(
+    picked: "Columns", options: TaskOptions, evaluation: ClassifierEvaluation, sample: ClassifierEvaluation
+) -> ClassifierEvaluation:
+    """With the doubts about the columns, and the other `options`. The `sample` holds the rows that were picked."""
+    from hitmiss.readers.infer.guess_checks import doubts_about
+
+    issue_warnings(findings := [*picked.findings, *doubts_about(picked.guess, sample, evaluation)])
+    if (threshold := plain_part(options.threshold)) is not None and picked.has_spare_labels:
+        evaluation = evaluation.at_threshold(threshold)
+    if options.prevalence is not None:
+        assert isinstance(evaluation, BinaryEvaluation)
+        evaluation = evaluation.at_prevalence(options.prevalence)
+    return with_rule(evaluation.with_findings(findings), options.threshold)
+
+
+def with_tables(model: ClassifierEvaluation, tables: "Tables", picked: "Columns") -> ClassifierEvaluation:
+    """With the rows' ids, and the way to their other columns."""
+    ids = tables.ids(picked.request)
+    if ids is not None and model.rows.is_kept is not None:
+        ids = ids[np.flatnonzero(model.rows.is_kept)]
+    origin = Origin(
+        os.getcwd(),
+        column=partial(tables.column, flag="by"),
+        headings=(*tables.table.headings, *tables.truth_table.headings),
+        label=picked.label,
+        truth_label=picked.truth_label(tables),
+        other_cells=partial(tables.other_cells, picked.request),
+    )
+    return replace(model, held_rows=model.rows._replace(ids=ids), origin=origin)
 
 
 def evaluate_tables(
     request: TableRequest, options: TaskOptions, beta: float | None, tables: "Tables | None" = None
 ) -> Evaluation:
     """`tables` may have been read already."""
-    from hitmiss.readers.classification import Columns, pick_baseline, pick_columns
-    from hitmiss.readers.infer.guess_checks import doubts_about
+    from hitmiss.readers.classification import pick_baseline, pick_columns
     from hitmiss.readers.table_pair import Tables
 
-    def evaluated(picked: Columns) -> ClassifierEvaluation:
-        changed, threshold = changed_options(options), plain_part(options.threshold)
-        unused = [name for name, record in changed.items() if picked.task not in record.tasks]
-        if unused := unused + ["threshold"] * (request.uses_threshold and picked.task == "multiclass"):
-            raise InputError(
-                f"{option(unused[0])} does not apply to a {picked.task} evaluation, which this is. Leave it out."
-            )
-        given = {name: getattr(options, name) for name in changed if name != "prevalence"}
-        # Predicted labels that were only picked may show what the scores mean, and then give way to a threshold.
-        has_both = "predicted" in picked.guess.headings and picked.arguments["scores"] is not None
-        given |= {} if threshold is None or has_both else {"threshold": threshold}
-        evaluation = evaluation_of(getattr(classifiers, picked.task)(**picked.arguments, **given, beta=beta))
-        assert isinstance(evaluation, ClassifierEvaluation)
-        issue_warnings(findings := [*picked.findings, *doubts_about(picked.guess, evaluation)])
-        if threshold is not None and has_both:
-            evaluation = evaluation.at_threshold(threshold)
-        if options.prevalence is not None:
-            assert isinstance(evaluation, BinaryEvaluation)
-            evaluation = evaluation.at_prevalence(options.prevalence)
-        return with_rule(evaluation.with_findings(findings), options.threshold)
+    def evaluated(picked: "Columns") -> ClassifierEvaluation:
+        evaluation = task_evaluation(picked, options, beta)
+        return checked(picked, options, evaluation, evaluation)
 
     def baseline(other: str) -> Evaluation:
         with recording() as read:
             picked = pick_baseline(other, request, options, opened, columns)
         return replace(evaluated(picked), origin=Origin(os.getcwd(), tuple(read), label=picked.label))
 
+    def on_other_data(others: Sequence[str]) -> Evaluation:
+        return evaluate_tables(replace(request, tables=others, truth_file=None, by=(), fold=None), options, beta)
+
     with recording() as paths:
         opened = tables or Tables(request, options)
     columns = pick_columns(request, options, opened)
-    model, ids = evaluated(columns), opened.ids(request)
-    if ids is not None and model.rows.is_kept is not None:
-        ids = ids[np.flatnonzero(model.rows.is_kept)]
-    origin = Origin(
-        os.getcwd(),
-        tuple(paths),
-        partial(opened.column, flag="by"),
-        (*opened.table.headings, *opened.truth_table.headings),
-        baseline,
-        lambda others: evaluate_tables(
-            replace(request, tables=others, truth_file=None, by=(), fold=None), options, beta
-        ),
-        columns.label,
-        columns.truth_label(opened),
-        partial(opened.other_cells, columns.request),
-    )
-    return replace(model, held_rows=model.rows._replace(ids=ids), origin=origin)
+    model = with_tables(evaluated(columns), opened, columns)
+    origin = model.origin._replace(paths=tuple(paths), other_model=baseline, other_data=on_other_data)
+    return replace(model, origin=origin)
 
 
 def classification(

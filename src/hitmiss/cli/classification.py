@@ -9,6 +9,7 @@ from hitmiss.cli.output import checked_request, show
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.options import options_of, unusable_on_dask
 from hitmiss.readers.table_options import TableRequest, TaskOptions, table_request
+from hitmiss.streaming.cluster.connection import connected
 from hitmiss.studies.analysis import analyse
 
 _TABLES = (
@@ -33,18 +34,17 @@ def classification(tables: list[str], given: dict[str, Any]) -> None:
     columns = table_request(**among(given, TableRequest))
     columns = replace(columns, tables=tables, by=request.by or (), uses_threshold=given["threshold"] is not None)
     options = TaskOptions(threshold=threshold, **among(given, TaskOptions))
-    if given["scheduler"] is None:
-        evaluation = evaluate_tables(columns, options, given["beta"])
-    else:
-        from hitmiss.streaming.cluster.command import classify
+    on_dask = given["scheduler"] is not None
+    if on_dask and (unusable := unusable_on_dask(columns, options, request)):
+        raise InputError(f"{option(unusable[0])} needs all rows in one process, and so does not go with --scheduler.")
+    with connected(given["scheduler"]):
+        if on_dask:
+            from hitmiss.api.spread_tables import evaluate_spread_tables
 
-        unusable = [*unusable_on_dask(columns, options, request), *["report"] * bool(given["report"])]
-        if unusable := unusable + ["threshold RULE"] * bool(request.threshold):
-            raise InputError(
-                f"{option(unusable[0])} needs all rows in one process, and so does not go with --scheduler."
-            )
-        evaluation = classify(given["scheduler"], columns, threshold, given["beta"])
-    show(given, analyse(evaluation.with_findings(given["findings"]), request), inputs, given["images"])
+            evaluation = evaluate_spread_tables(columns, options, given["beta"])
+        else:
+            evaluation = evaluate_tables(columns, options, given["beta"])
+        show(given, analyse(evaluation.with_findings(given["findings"]), request), inputs, given["images"])
 
 
 CLASSIFICATION = Command(

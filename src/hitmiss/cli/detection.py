@@ -1,6 +1,5 @@
 """`hitmiss detection`"""
 
-from contextlib import nullcontext
 from typing import Any
 
 from hitmiss.api.detectors import Asked, evaluate_detector
@@ -64,10 +63,9 @@ def detection(truth: str, predictions: str, given: dict[str, Any]) -> None:
     options, on_dask = reading_options(**among(given, ReadingOptions)), given["scheduler"] is not None
     rules = choose_protocol(given["protocol"] or "coco", options.geometry, given["iou"], given["max_detections"])
     asked = Asked(threshold, given["beta"], given["group"], given["metadata"])
-    with connected(given["scheduler"]) if on_dask else nullcontext():
+    with connected(given["scheduler"]):
         evaluation = evaluate_detector(truth, predictions, rules, options, asked, on_dask)
-        analysis = analyse(evaluation.with_findings(given["findings"]), request)
-    show(given, analysis, inputs)
+        show(given, analyse(evaluation.with_findings(given["findings"]), request), inputs)
 
 
 DETECTION = Command(

@@ -57,6 +57,11 @@ def is_dask(values: ArrayLike) -> bool:
     return hasattr(values, "__dask_graph__")
 
 
+def is_dask_frame(values: ArrayLike) -> bool:
+    """Or a series."""
+    return is_dask(values) and hasattr(values, "divisions")
+
+
 def to_numpy(values: ArrayLike, name: str) -> Array:
     """May share memory with `values`, so never write to it."""
     if type(values) is np.ndarray:
@@ -65,11 +70,8 @@ def to_numpy(values: ArrayLike, name: str) -> Array:
         tensor = values.detach().cpu()
         numpy_lacks_type = str(tensor.dtype).startswith(("torch.bfloat", "torch.float8"))
         return np.asarray((tensor.float() if numpy_lacks_type else tensor).numpy())
-    if is_dask(values) and hasattr(values, "divisions"):
-        raise InputError(
-            f"{name}: of Dask's collections, hitmiss takes the series of a binary evaluation, and tables of boxes. "
-            "Call compute() on it first."
-        )
+    if is_dask_frame(values):
+        raise InputError(f"{name} is on Dask, but the truth is not. Give both so, or call compute() on it first.")
     if hasattr(values, "toarray"):
         return np.asarray(values.toarray())
     if hasattr(values, "filled") and np.any(values.mask):

@@ -24,6 +24,10 @@ class InputError(ValueError):
     """
 
 
+class NeedsRowsError(InputError):
+    """What was asked for cannot be worked out while the rows stay on a Dask cluster."""
+
+
 def option(name: str, value: object = None) -> str:
     """An option as the reader would type it: `--boxes xyxy` in the command, `boxes='xyxy'` in Python."""
     if on_command_line.get():

@@ -2,7 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Literal, NamedTuple
 
 from hitmiss.core.wording import Said, counted, said
@@ -110,9 +112,22 @@ def repeats_found(count: int, differing: bool, noun: str) -> list[Finding]:
     )
 
 
+_is_silenced: ContextVar[bool] = ContextVar("is_silenced", default=False)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """For work on a part of the input. Unlike a filter of warnings, it leaves other threads alone."""
+    token = _is_silenced.set(True)
+    try:
+        yield
+    finally:
+        _is_silenced.reset(token)
+
+
 def issue_warnings(findings: Iterable[Finding]) -> None:
     for finding in findings:
-        if finding.severity == "warning":
+        if finding.severity == "warning" and not _is_silenced.get():
             warnings.warn(str(finding), FindingWarning, stacklevel=_depth_of_caller())
 
 

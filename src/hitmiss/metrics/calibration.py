@@ -161,13 +161,11 @@ def calibrate(ranking: Ranking, bins: int = USUAL_BINS) -> Calibration:
 
 
 def pooled_calibration(parts: Sequence[Calibration]) -> Calibration:
-    """That of all the parts' rows together."""
+    """That of all the parts' rows together. Each part has some."""
     curves = [part.reliability for part in parts]
     counts = np.sum([curve.rows for curve in curves], axis=0)
     scores, hits = (np.nansum([curve.rows * curve[place] for curve in curves], axis=0) for place in (2, 3))
-    brier, log_loss = (
-        np.nansum([np.multiply([part.brier, part.log_loss], part.reliability.rows.sum()) for part in parts], axis=0)
-        / counts.sum()
-    )
+    losses, sizes = [(part.brier, part.log_loss) for part in parts], [curve.rows.sum() for curve in curves]
+    brier, log_loss = np.average(losses, axis=0, weights=sizes)
     curve = Reliability(curves[0].edges, counts, ratio(scores, counts), ratio(hits, counts))
     return Calibration(calibration_error(scores, hits, counts.sum()), float(brier), float(log_loss), curve)

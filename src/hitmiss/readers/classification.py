@@ -35,6 +35,11 @@ class Columns(NamedTuple):
         """Names the model."""
         return _with_columns(self.guess.table, self.request.score or self.request.predicted)
 
+    @property
+    def has_spare_labels(self) -> bool:
+        """Predicted labels that were only picked may show what the scores mean, and then give way to a threshold."""
+        return "predicted" in self.guess.headings and self.arguments["scores"] is not None
+
     def truth_label(self, tables: Tables) -> str:
         return _with_columns(tables.truth_table, self.request.truth)
 
@@ -202,10 +207,11 @@ def pick_baseline(other: str, request: TableRequest, options: TaskOptions, table
             options,
             tables,
         )
-    theirs = replace(
-        request, tables=[other], truth=picked.request.truth, task=picked.task, positive=picked.request.positive
-    )
-    tables = tables.with_predictions(theirs)
+    return pick_in_other_file(request, options, tables.with_predictions(replace(request, tables=[other])), picked)
+
+
+def pick_in_other_file(request: TableRequest, options: TaskOptions, tables: Tables, picked: Columns) -> Columns:
+    theirs = replace(request, truth=picked.request.truth, task=picked.task, positive=picked.request.positive)
     # Each model's file may call its one column of scores after the model.
     free = _free(tables.table, request, (picked.request.truth or "").split(","))
     if request.score and tables.table.lookup(request.score) is None and len(free) == 1 and "*" not in request.score:

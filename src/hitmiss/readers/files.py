@@ -47,7 +47,8 @@ def reading(path: str) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        raise InputError(f"{shown_path(path)}: there is no such file or folder. Check the path.") from None
+        advice = f"Remote tables are read only with {option('scheduler')}." if "://" in path else "Check the path."
+        raise InputError(f"{shown_path(path)}: there is no such file or folder. {advice}") from None
     except OSError as error:
         raise InputError(f"{shown_path(path)}: cannot be read ({error.strerror or error}).") from None
 
@@ -68,16 +69,20 @@ def read_bytes(path: str) -> bytes:
         else:
             with open(path, "rb", buffering=0) as file:
                 data = file.readall()
+    return unpacked(data, path)
+
+
+def unpacked(data: bytes, path: str) -> bytes:
     if not data.startswith(GZIP_MAGIC):
         return data
     import gzip
     import zlib
 
     try:
-        with gzip.open(io.BytesIO(data)) as packed, io.BytesIO() as unpacked:
-            while unpacked.write(packed.read(1 << 24)):
-                check_expansion(path, len(data), unpacked.tell())
-            return unpacked.getvalue()
+        with gzip.open(io.BytesIO(data)) as packed, io.BytesIO() as plain:
+            while plain.write(packed.read(1 << 24)):
+                check_expansion(path, len(data), plain.tell())
+            return plain.getvalue()
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{shown_path(path)}: the gzip data is damaged or cut off ({error}). Copy it again.") from None
 

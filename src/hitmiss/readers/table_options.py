@@ -11,7 +11,7 @@ from hitmiss.readers.files import ENCODING_HELP
 
 TASKS = ("binary", "multiclass", "multilabel")
 _COLUMNS, _METRICS = "COL[,COL...]", "Metrics"
-_LABELS: dict[str, Any] = {"kind": list[str], "from_text": typed_labels, "on_dask": False}
+_LABELS: dict[str, Any] = {"kind": list[str], "from_text": typed_labels}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -40,11 +40,11 @@ class TableRequest:
     truth_file: str | None = declared("A second table that holds the truth.", "FILE", parse=os.fspath, on_dask=False)
     id: str | None = declared("The column that pairs the two tables; else rows pair by position.", "COL")
     classes: Sequence[str] | None = declared(
-        "The class of each score column, or a file with one on each line.", "NAME,NAME...", on_dask=False
+        "The class of each score column, or a file with one on each line.", "NAME,NAME..."
     )
     task: str | None = declared("By default this follows from the columns.", choices=TASKS)
     columns: Sequence[str] | None = declared(
-        "Headings for a table that has none: truth,score.", "NAME,NAME...", parse=heading_list, on_dask=False
+        "Headings for a table that has none: truth,score.", "NAME,NAME...", parse=heading_list
     )
     truth_columns: Sequence[str] | None = declared(
         "The same for the truth's file.", "NAME,NAME...", parse=heading_list, on_dask=False
@@ -83,9 +83,11 @@ class TaskOptions:
     """Each is for some tasks only."""
 
     threshold: Any = None
-    ignore_label: Any = declared("Leave out the rows with this truth, such as -100.", "LABEL", tasks=TASKS, **_LABELS)
+    ignore_label: Any = declared(
+        "Leave out the rows with this truth, such as -100.", "LABEL", tasks=TASKS, on_dask=False, **_LABELS
+    )
     abstain: Any = declared(
-        "The predicted label that means no answer. Adds coverage.", "LABEL", tasks=TASKS[:2], **_LABELS
+        "The predicted label that means no answer. Adds coverage.", "LABEL", tasks=TASKS[:2], on_dask=False, **_LABELS
     )
     only_classes: Any = declared(
         "Average over these classes alone; other answers still count as mistakes.",
@@ -115,7 +117,6 @@ class TaskOptions:
         "K[,K...]",
         from_text=_typed_ks,
         tasks=["multiclass"],
-        on_dask=False,
         panel=_METRICS,
     )
     one_vs_one: bool = declared(

@@ -24,29 +24,27 @@ def _keys_of(*options: str | None) -> set[str]:
     return {heading_key(name) for names in options if names for name in (names, *names.split(","))}
 
 
+def evaluated_headings(request: TableRequest) -> set[str]:
+    return {*columns.LIKELY_HEADINGS, *_keys_of(request.truth, request.score, request.predicted)}
+
+
+def table_options(request: TableRequest) -> TableOptions:
+    roles = (request.truth, request.score, request.predicted, request.weight, request.group, request.id, request.fold)
+    named = _keys_of(*roles, *request.by, *request.cost_parts.values())
+    return TableOptions(evaluated_headings(request) | named, request.encoding, request.sheet, named, request.columns)
+
+
 class Tables:
     """The predictions' table and the truth's, which may be one and the same."""
 
-    def __init__(self, request: TableRequest, task: TaskOptions) -> None:
-        self._evaluated = columns.LIKELY_HEADINGS | _keys_of(request.truth, request.score, request.predicted)
-        named = _keys_of(
-            request.truth,
-            request.score,
-            request.predicted,
-            request.weight,
-            request.group,
-            request.id,
-            request.fold,
-            *request.by,
-            *request.cost_parts.values(),
-        )
-        options = TableOptions(self._evaluated | named, request.encoding, request.sheet, named, request.columns)
-        self._options = options
-        self.table = self.truth_table = read_table(request.tables, options)
+    def __init__(self, request: TableRequest, task: TaskOptions, table: Table | None = None) -> None:
+        """The `table` may have been read already."""
+        self._evaluated, self._options = evaluated_headings(request), table_options(request)
+        self.table = self.truth_table = table or read_table(request.tables, self._options)
         self._truth_rows: Array | None = None
         if request.truth_file is not None:
             self.truth_table = read_table(
-                [request.truth_file], options._replace(sheet=None, columns=request.truth_columns)
+                [request.truth_file], self._options._replace(sheet=None, columns=request.truth_columns)
             )
         for table in (self.table, self.truth_table):
             if not table.height:

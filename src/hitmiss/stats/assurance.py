@@ -45,6 +45,15 @@ def _effective_size(margins: Array, units: Rows, weights: Floats, bound: float) 
     return float(max(together, min(sizes)))
 
 
+def _size_of_side(rows: ScoredRows, of_hits: bool, bound: float) -> tuple[int, float]:
+    bounded = (rows.is_hit == of_hits) & (True if rows.weights is None else rows.weights > 0)
+    margins, units = rows.scores.values[bounded] * (1.0 if of_hits else -1.0), rows.units[bounded]
+    if rows.unreached is not None:
+        margins, units = np.append(margins, np.full(len(rows.unreached), -np.inf)), np.append(units, rows.unreached)
+    weights = np.ones(len(units)) if rows.weights is None else rows.weights[bounded]
+    return len(units), _effective_size(margins, units, weights, bound) if len(units) else 0
+
+
 def assured_rule(rows: ScoredRows, rule: Rule, assurance: float) -> Rule:
     """The rule with its bound raised to the least share whose one-sided Clopper-Pearson limit meets it.
 
@@ -52,19 +61,15 @@ def assured_rule(rows: ScoredRows, rule: Rule, assurance: float) -> Rule:
     """
     assert rule.bound is not None
     of_hits = rule.metric == "recall"
-    bounded = (rows.is_hit == of_hits) & (True if rows.weights is None else rows.weights > 0)
-    margins, units = rows.scores.values[bounded] * (1.0 if of_hits else -1.0), rows.units[bounded]
-    if rows.unreached is not None:
-        margins, units = np.append(margins, np.full(len(rows.unreached), -np.inf)), np.append(units, rows.unreached)
-    weights = np.ones(len(units)) if rows.weights is None else rows.weights[bounded]
-    size = math.floor(_effective_size(margins, units, weights, rule.bound) + 1e-6) if len(units) else 0
+    count, worth = _size_of_side(rows, of_hits, rule.bound) if rows.has_units else rows.size_of_side(of_hits)
+    size = math.floor(worth + 1e-6)
     needed = math.ceil(math.log(1 - assurance) / math.log(rule.bound) - 1e-9)
     if size < needed:
         noun = "object" if rows.unreached is not None else "positive" if of_hits else "negative"
-        worth = f", which are worth {size:,} independent ones" if size != len(units) else ""
+        remark = f", which are worth {size:,} independent ones" if size != count else ""
         raise TooLittleDataError(
             f"Assuring {rule.text} with {100 * assurance:g}% takes at least {counted(needed, noun)}, and there are "
-            f"{len(units):,}{worth}. Collect more, or lower the bound or {option('assurance')}."
+            f"{count:,}{remark}. Collect more, or lower the bound or {option('assurance')}."
         )
     low, high = 0, size
     while high - low > 1:

@@ -9,6 +9,7 @@ from scipy import special
 
 from hitmiss.core.arrays import Floats, Mask, ratio
 from hitmiss.core.document import Cell, Message, Number, Section, Text, message, sentences
+from hitmiss.core.errors import NeedsRowsError
 from hitmiss.core.export import plain
 from hitmiss.core.frames import frame_of
 from hitmiss.core.plain_tables import as_html
@@ -20,7 +21,7 @@ from hitmiss.stats.folds import fold_moments, fold_values
 from hitmiss.stats.intervals import check_is_measured
 from hitmiss.stats.paired_tests import PairedTest, fold_test, paired_test
 from hitmiss.stats.resamples import Settings, basis_for, is_handful, resampled_for
-from hitmiss.stats.targets import Target, check_baseline_has, check_comparable
+from hitmiss.stats.targets import NOT_ON_DASK, Target, check_baseline_has, check_comparable
 from hitmiss.tasks.evaluation import Evaluation
 
 if TYPE_CHECKING:
@@ -89,9 +90,11 @@ class Comparison(NamedTuple):
 
     @property
     def outcome(self) -> str:
-        """`better`, `worse`, `unclear` or `undefined`; or `different`, if they lie on two sides of the ideal."""
+        """`better`, `worse`, `unclear` or `undefined`; `different` on two sides of the ideal; or on Dask `untested`."""
         if np.isnan(self.difference):
             return "undefined"
+        if self.method == NOT_ON_DASK:
+            return "untested"
         metric = describe(self.metric.partition("[")[0])
         if not self.significant:
             return "unclear"
@@ -165,7 +168,7 @@ def verdict_of(one: Comparison) -> Message:
 
 
 def _caveats(one: Comparison) -> list[Message]:
-    if one.outcome == "undefined":
+    if one.outcome in ("undefined", "untested"):
         return []
     caveats, units = [], message(f"units_{one.units}")
     if one.least_p >= 1 - one.confidence:
@@ -258,7 +261,11 @@ def comparisons(new: Evaluation, old: Evaluation, target: Target, settings: Sett
         ours, theirs = fold_values(new, target), fold_values(old, target)
         values, baselines = (fold_moments(one + 0 * other)[0] for one, other in ((ours, theirs), (theirs, ours)))
     difference, span = values - baselines, target.metric.high - target.metric.low
-    test = fold_test(new, ours - theirs) if has_folds else _test(new, old, target, difference, settings)
+    try:
+        test = fold_test(new, ours - theirs) if has_folds else _test(new, old, target, difference, settings)
+    except NeedsRowsError:
+        settings.allow_none(target)
+        test = PairedTest(difference * np.nan, lambda _: Limits(difference * np.nan, difference * np.nan), NOT_ON_DASK)
     uncorrected = test.p + 0 * difference
     p, levels = (
         (holm(uncorrected), _levels(uncorrected, alpha)) if target.every_class else (uncorrected, alpha + 0 * values)
@@ -272,7 +279,7 @@ def comparisons(new: Evaluation, old: Evaluation, target: Target, settings: Sett
     columns |= {"p_uncorrected": uncorrected, "few": few, "detectable": detectable, "needed": needed}
     columns |= {"least_p": test.least_p + np.zeros(len(p))}
     shared: dict[str, Any] = {
-        "method": test.method + ", with Holm's correction" * target.every_class,
+        "method": test.method + ", with Holm's correction" * (target.every_class and test.method != NOT_ON_DASK),
         "family": test.family,
         "confidence": settings.confidence,
         "units": next(iter(new.sizes)) if new.groups is None else "groups",

@@ -16,6 +16,7 @@ from hitmiss.core.arrays import Floats
 from hitmiss.core.export import plain
 from hitmiss.stats.bounds import boundary
 from hitmiss.stats.intervals import Interval
+from hitmiss.stats.targets import NOT_ON_DASK
 
 _GRID = np.linspace(-9, 9, 721)
 
@@ -69,7 +70,7 @@ def gap_of(usual: Mapping[str, Interval], joint: Mapping[str, Interval]) -> Gap 
 
     down = reach(joint)
     clearest = float((differences / np.maximum(down, 1e-300))[is_pair].max())
-    return Gap(
+    gap = Gap(
         highest=names[int(values.argmax())],
         lowest=names[len(names) - 1 - int(values[::-1].argmin())],
         difference=float(np.ptp(values)),
@@ -80,3 +81,5 @@ def gap_of(usual: Mapping[str, Interval], joint: Mapping[str, Interval]) -> Gap 
         confidence=confidence,
         few=any(one.few for one in usual.values()),
     )
+    is_measured = all(one.method != NOT_ON_DASK for one in usual.values())
+    return gap if is_measured else gap._replace(low=math.nan, high=math.nan, p=math.nan)

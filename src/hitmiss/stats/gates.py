@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hitmiss.core.document import Number
@@ -10,7 +10,7 @@ from hitmiss.core.errors import InputError, option
 from hitmiss.core.export import plain
 from hitmiss.core.wording import decimal, listing, printable, quoted, said
 from hitmiss.metrics.metric import Metric
-from hitmiss.stats.targets import Target, check_baseline_has, parse_target
+from hitmiss.stats.targets import NOT_ON_DASK, Target, check_baseline_has, not_on_dask, parse_target
 from hitmiss.tasks.evaluation import Evaluation
 
 if TYPE_CHECKING:
@@ -135,6 +135,12 @@ def _check_bound(requirement: Requirement, metric: Metric) -> None:
         )
 
 
+def _check_measured(found: "Iterable[Interval | Comparison]", target: Target) -> None:
+    """A rule that cannot be checked has neither passed nor failed."""
+    if any(one.method == NOT_ON_DASK for one in found):
+        raise not_on_dask(target.key)
+
+
 def _outcome(one: "Comparison", metric: Metric) -> str:
     """On the other side of the ideal, a model is no worse if it is no further from that."""
     is_no_worse = one.outcome == "different" and metric.merit(one.value) >= metric.merit(one.baseline)
@@ -148,6 +154,7 @@ def check_slice_gate(
     _check_bound(requirement, target.metric)
     name, limit, found, passed_over = target.names()[0], requirement.limit, dict[str, float](), []
     for slicing, (intervals, gap) in slicings.items():
+        _check_measured(intervals.values() if limit else (), target)
         values = {
             value: getattr(one, limit or "value") for value, one in intervals.items() if not math.isnan(one.value)
         }
@@ -191,9 +198,11 @@ def check_gate(
     if limit := requirement.limit:
         # Every class has to pass, so their number needs no correction.
         each = (compare if requirement.is_delta else measure)(target._replace(every_class=False))
+        _check_measured(each, target)
         found = {f"{limit}({name})": getattr(one, limit) for name, one in zip(names, each, strict=True)}
     if requirement.operator in _PASSING:
         compared = compare(target)
+        _check_measured(compared, target)
         passed = [_outcome(one, metric) in _PASSING[requirement.operator] for one in compared]
         caveat = _room_for_loss(compared, target) if all(passed) else ""
     else:

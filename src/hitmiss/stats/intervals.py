@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hitmiss.core.arrays import Floats, ratio
-from hitmiss.core.errors import InputError
+from hitmiss.core.errors import InputError, NeedsRowsError
 from hitmiss.core.export import plain
 from hitmiss.core.wording import decimal, percent
 from hitmiss.metrics.confusion import COUNTS
@@ -28,7 +28,7 @@ from hitmiss.stats.resamples import (
     samples_for,
     varies_with_rule,
 )
-from hitmiss.stats.targets import Target
+from hitmiss.stats.targets import NOT_ON_DASK, Target
 from hitmiss.tasks.evaluation import Evaluation
 from hitmiss.tasks.resampled import Basis, Resampled
 
@@ -135,7 +135,7 @@ class _Asked(NamedTuple):
 def _by_delong(asked: _Asked) -> _Spread:
     resampled, values, settings = asked.resampled, asked.values, asked.settings
     columns = asked.target.columns(asked.evaluation)
-    variance = np.array([resampled.variance_of(resampled.influences(column)) for column in columns])
+    variance = resampled.auc_variances(columns)
     name = "DeLong" if resampled.groups is None else "DeLong by groups"
     if settings.method == "delong":
         reach = settings.z * np.sqrt(variance)
@@ -362,7 +362,13 @@ def intervals(evaluation: Evaluation, target: Target, settings: Settings) -> lis
     basis = basis_for(resampled, evaluation, target)
     remark = ", at the chosen threshold" if is_held else ", choosing the threshold again on each" * is_tuned
     found, is_few = [], is_handful(basis).tolist()
-    for place, spread in enumerate(_spreads(_Asked(evaluation, target, settings, resampled, values, basis))):
+    try:
+        spreads = _spreads(_Asked(evaluation, target, settings, resampled, values, basis))
+    except NeedsRowsError:
+        settings.allow_none(target)
+        lacking = undefined._replace(method=NOT_ON_DASK)
+        return [lacking._replace(value=one) if one == one else undefined for one in values.tolist()]
+    for place, spread in enumerate(spreads):
         value = float(values[place])
         interval = Interval(
             value=value,

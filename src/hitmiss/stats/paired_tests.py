@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from hitmiss.core.arrays import Floats, Mask, ratio
+from hitmiss.core.arrays import Array, Floats, Mask, ratio
 from hitmiss.metrics.confusion import COUNTS
 from hitmiss.stats.bounds import Limits, boundary
 from hitmiss.stats.folds import corrected_share, fold_moments
@@ -74,9 +74,9 @@ def fold_test(evaluation: Evaluation, gaps: Floats) -> PairedTest:
     return test._replace(method=f"corrected resampled t test on {len(gaps):,} folds", family="corrected t")
 
 
-def _mcnemar(pairs: list[tuple[Mask, Mask]]) -> PairedTest:
+def _mcnemar(disagreements: Array) -> PairedTest:
     """The exact test. Its limits multiply the exact ones of how often the models disagree, and of who then wins."""
-    gained, lost, size = np.array([[(new & ~old).sum(), (old & ~new).sum(), len(new)] for new, old in pairs], float).T
+    gained, lost, size = disagreements.astype(np.float64).T
     both = gained + lost
 
     def least_share(count: Floats, total: Floats, alpha: Floats) -> Floats:
@@ -146,12 +146,11 @@ def paired_test(new: Evaluation, old: Evaluation, target: Target, difference: Fl
     fitting = ["delong"] * metric.has_delong + ["mcnemar"] * (has_same_rows and is_plain) + ["bootstrap"]
     method = settings.among(fitting, target).method or fitting[0]
     if method == "mcnemar" and not is_tuned:
-        classes = pairs if target.per_class else [(None, None)]
-        return _mcnemar([(ours.successes(metric, a), theirs.successes(metric, b)) for a, b in classes])
+        return _mcnemar(ours.disagreements(theirs, metric, pairs if target.per_class else None))
     # Units that all favour one model can show no more than a sign test would.
     units, least_p = np.maximum(basis.units, 1), np.minimum(1, 2.0 ** (1 - basis.members))
     if method == "delong":
-        variance = np.array([ours.variance_of(ours.influences(a) - theirs.influences(b)) for a, b in pairs])
+        variance = ours.auc_gap_variances(theirs, pairs)
         # DeLong's own test has as many degrees of freedom as a z test.
         freedom = np.full(len(units), np.inf) if is_plain else np.maximum(units - 1, 1)
         name, family = "DeLong" if ours.groups is None else "DeLong by groups", "DeLong"

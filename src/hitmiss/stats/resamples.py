@@ -12,7 +12,7 @@ from hitmiss.core.resampling import USUAL_RESAMPLES, Resampler
 from hitmiss.core.wording import listing, quoted
 from hitmiss.metrics.metric import Metric
 from hitmiss.stats.resampled_rules import rechosen
-from hitmiss.stats.targets import Target
+from hitmiss.stats.targets import Target, not_on_dask
 from hitmiss.stats.threshold_rules import Rule, parse_rule
 from hitmiss.tasks.evaluation import Evaluation
 from hitmiss.tasks.resampled import Basis, Resampled
@@ -47,6 +47,11 @@ class Settings(NamedTuple):
                 f"Use {quoted(fitting[0])}, or leave it out."
             )
         return self._replace(method=None)
+
+    def allow_none(self, target: Target) -> None:
+        """Among many intervals and tests, one that Dask cannot give is left out. Asked for alone, it is refused."""
+        if not self.is_wish:
+            raise not_on_dask(target.key)
 
     @property
     def z(self) -> float:

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hitmiss.core.arrays import ArrayLike, Column, Rows, check_lengths, shaped
+from hitmiss.core.arrays import Array, ArrayLike, Column, Rows, check_lengths, shaped
 from hitmiss.core.errors import InputError
 from hitmiss.core.findings import Finding, note
 from hitmiss.core.keys import Key, Keyed, key_array, merged, natural_order
-from hitmiss.core.sorting import group_rows
 from hitmiss.core.wording import folded, quoted, said
-from hitmiss.tasks.evaluation import Evaluation
+from hitmiss.tasks.evaluation import Evaluation, SliceValues
 
 MOST_SLICES = 200
 # A column with more distinct numbers than this is cut into quarters.
 _MOST_NUMBERS = 24
+_QUARTILES = np.array([0.25, 0.5, 0.75])
 _MISSING = said("(missing)", "missing-value")
 _MONTH, _DAY = "0[1-9]|1[0-2]", r"0[1-9]|[12]\d|3[01]"
 _DATE = re.compile(
@@ -35,14 +35,16 @@ def _distinct_texts(numbers: set[float]) -> dict[float, str]:
     return texts
 
 
-def _in_quarters(keyed: Keyed) -> Keyed:
+def _in_quarters(keyed: Keyed, counts: Array | None) -> Keyed:
     """Numbers, however they were typed, as ranges; any other column as it is."""
     try:
         numbers = np.array([float(str(value).replace(",", ".") or "nan") for value in keyed.values])
     except ValueError:
         return keyed
     rows = numbers[keyed.codes]
-    edges = np.unique(np.nanquantile(rows, [0.25, 0.5, 0.75], method="higher"))
+    order = np.argsort(numbers)[: np.count_nonzero(numbers == numbers)]
+    reached = np.bincount(keyed.codes, counts, len(numbers))[order].cumsum()
+    edges = np.unique(numbers[order][np.searchsorted(reached, np.ceil((reached[-1] - 1) * _QUARTILES), "right")])
     places = np.where(np.isnan(rows), -1, np.searchsorted(edges, rows, "right"))
     quarters = (rows[places == place] for place in range(len(edges) + 1))
     ends = [(float(quarter.min()), float(quarter.max())) if len(quarter) else () for quarter in quarters]
@@ -101,7 +103,7 @@ def _are_codes(keyed: Keyed, name: str) -> bool:
     return is_named or is_padded or (low >= 10_000 and high - low < low / 20)
 
 
-def _named_values(column: Column, size: int) -> tuple[Keyed, dict[Key, Finding]]:
+def _named_values(column: Column, size: int, counts: Array | None) -> tuple[Keyed, dict[Key, Finding]]:
     """The slices' names in their order, and what to say of some of them."""
     keyed = column.values if isinstance(column.values, Keyed) else key_array(shaped(column, 1))
     check_lengths({"the result": size, column.name: len(keyed.codes)})
@@ -109,7 +111,7 @@ def _named_values(column: Column, size: int) -> tuple[Keyed, dict[Key, Finding]]
         keyed = _by_month(keyed, days)
     order = natural_order([value if value != "" else 0 for value in keyed.values])
     is_measured = len(keyed.values) > _MOST_NUMBERS and not (days or _are_codes(keyed, column.name))
-    if is_measured and (quarters := _in_quarters(keyed)) is not keyed:
+    if is_measured and (quarters := _in_quarters(keyed, counts)) is not keyed:
         keyed, order = quarters, list(range(len(quarters.values)))
     given = [str(value).strip() or _MISSING for value in keyed.values]
     names = _one_spelling(given)
@@ -137,16 +139,16 @@ def _check_count(count: int, name: str) -> None:
         )
 
 
-def _columns(evaluation: Evaluation, by: ArrayLike) -> list[Column]:
+def _values(evaluation: Evaluation, by: ArrayLike) -> SliceValues:
     """Several are crossed: headings with commas between, or a tuple of what `by` may be."""
     if isinstance(by, tuple) and by and not any(map(np.isscalar, by)) and not any(one is None for one in by):
-        return list(map(evaluation.unit_column, by))
+        return evaluation.slice_values(by)
     try:
-        return [evaluation.unit_column(by)]
+        return evaluation.slice_values([by])
     except InputError:
         if not (isinstance(by, str) and "," in by):
             raise
-    return [evaluation.unit_column(name.strip()) for name in by.split(",")]
+    return evaluation.slice_values([name.strip() for name in by.split(",")])
 
 
 def _slice_name(parts: tuple[Key, ...]) -> str:
@@ -156,17 +158,17 @@ def _slice_name(parts: tuple[Key, ...]) -> str:
 
 def slice_units(evaluation: Evaluation, by: ArrayLike) -> dict[str, tuple[Rows, list[Finding]]]:
     """In the order of the values, with units that have none last."""
-    columns, size = _columns(evaluation, by), int(next(iter(evaluation.sizes.values())))
+    columns, size, counts, units_of = _values(evaluation, by)
     codes, names, findings = np.zeros(size, np.int64), list[tuple[Key, ...]]([()]), dict[Key, Finding]()
     for column in columns:
-        keyed, remarks = _named_values(column, size)
+        keyed, remarks = _named_values(column, size, counts)
         used, codes = np.unique(codes * len(keyed.values) + keyed.codes, return_inverse=True)
         _check_count(len(used), " by ".join(one.name for one in columns))
         names = [(*names[code // len(keyed.values)], keyed.values[code % len(keyed.values)]) for code in used.tolist()]
         findings |= remarks
-    groups = group_rows(codes.astype(np.int32), len(names))
+    units = units_of(codes.astype(np.int32), len(names))
     return {
-        _slice_name(parts): (groups.of(place), [findings[one] for one in parts if one in findings])
+        _slice_name(parts): (units[place], [findings[one] for one in parts if one in findings])
         for place, parts in enumerate(names)
     }
 

@@ -13,6 +13,8 @@ from hitmiss.metrics.lookup import describe, meanings_of
 from hitmiss.metrics.metric import Metric
 from hitmiss.tasks.evaluation import Evaluation
 
+NOT_ON_DASK = "none: it resamples the scores, which does not run on Dask"
+
 
 class Target(NamedTuple):
     key: str
@@ -83,6 +85,13 @@ def need_text(need: str) -> str:
         "images": "needs images, and a classifier has none.",
         "max_fpr": f"needs a binary classifier's highest false positive rate. Give one with {option('max_fpr')}.",
     }[need]
+
+
+def not_on_dask(key: str) -> InputError:
+    return InputError(
+        f"Here the interval and the test of {key} resample the scores, which does not run on Dask. Use ROC AUC, or a "
+        "rate at a threshold that is given as a number; or evaluate a sample in memory."
+    )
 
 
 def why_not(evaluation: Evaluation, name: str, per_class: bool) -> str:

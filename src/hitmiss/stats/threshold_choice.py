@@ -141,6 +141,8 @@ def _flattery(rows: ScoredRows, chooser: ScoredRows, rule: Rule, candidates: Arr
     The rule chooses again on each resample, and that choice is scored on the rows left out and on all rows. The
     former alone would describe thresholds scattered around the chosen one, and not that one.
     """
+    if not rows.has_units:
+        return np.full(4, np.nan)
     candidates = thinned(candidates, _MOST_CANDIDATES)
 
     def choice(curves: Counts, block: int) -> Floats:
@@ -169,8 +171,9 @@ def _choose(
             f"{'negatives' if ranking.positives else 'positives'}."
         )
     rule = asked if assurance is None else assured_rule(rows, asked, assurance)
+    rows = rows.exact_near(rule.telling_places, rule)
     candidates, chooser = rule.candidates(rows), rule.weighed(rows)
-    curve = ranking.counts_at(candidates)._replace(images=images)
+    curve = rows.ranking.counts_at(candidates)._replace(images=images)
     if (best := int(rule.best(chooser.ranking.counts_at(candidates) if rule.is_by_row else curve))) < 0:
         reached = np.nan_to_num(rule.measure(curve)).max()
         aim = f", which takes {rule.bound:.4g} here to be assured" if assurance else ""
@@ -208,7 +211,7 @@ def _choose(
 
 
 def choose_for_class(evaluation: Evaluation, index: int, text: str) -> Any:
-    return _choose(evaluation.scored_rows(index), parse_rule(text, evaluation), None, None)[0].threshold
+    return _choose(evaluation.rows_to_choose_by(index), parse_rule(text, evaluation), None, None)[0].threshold
 
 
 def choose(
@@ -224,13 +227,12 @@ def choose(
             "For each class against the rest, use per_class=True."
         )
     if not (per_class and evaluation.has_class_rankings):
-        return _choose(evaluation.scored_rows(None), rule, assurance, resampler)[0]
+        return _choose(evaluation.rows_to_choose_by(None), rule, assurance, resampler)[0]
     choices, thresholds, failed = ByClass[ThresholdChoice](), ByClass[float](), dict[str, InputError]()
     totals, images = np.zeros((2, 4)), None
     for index, name in enumerate(evaluation.classes):
-        rows = evaluation.scored_rows(index)
+        rows = evaluation.rows_to_choose_by(index)
         images = rows.images
-        cells = np.full((2, 4), np.nan)
         try:
             choices[name], cells = _choose(rows, rule, assurance, resampler)
         except (_UnattainableError, TooLittleDataError) as error:
@@ -238,7 +240,7 @@ def choose(
         # Short of a bound on recall, the nearest is to keep everything; otherwise, nothing.
         fallback = -np.inf if rule.metric == "recall" and rows.ranking.positives else np.inf
         thresholds[name] = choices[name].threshold if name in choices else fallback
-        totals += np.where(np.isnan(cells), np.nan_to_num(rows.ranking.counts_at(thresholds[name])[:4]), cells)
+        totals += cells if name in choices else np.nan_to_num(rows.ranking.counts_at(thresholds[name])[:4])
     findings = []
     if failed:
         name, reason = next(iter(failed.items()))

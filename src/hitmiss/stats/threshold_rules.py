@@ -73,6 +73,10 @@ class Rule(NamedTuple):
         # Equal fractions may differ in their last bit.
         return np.where(np.isfinite(top[..., 0]), (merit >= top - 1e-14 * np.abs(top)).argmax(axis=-1), -1)
 
+    def telling_places(self, counts: Counts) -> Array:
+        """On a stretch of the curve: the best threshold, and the one that comes nearest to the bound."""
+        return np.array([max(int(self.best(counts)), 0), np.nan_to_num(self.measure(counts)).argmax()])
+
 
 def is_assurable(rule: Rule) -> bool:
     return rule.metric in ("recall", "specificity") and rule.bound is not None

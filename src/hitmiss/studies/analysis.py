@@ -36,6 +36,11 @@ if TYPE_CHECKING:
 
 # Resampling is slow for these, and each has a near relation that gets an interval.
 _ONLY_ON_REQUEST = ("interpolated_ap", "pr_auc", "ap_11_point", "ap_101_point")
+_SCORES_NOT_RESAMPLED = note(
+    "not-on-dask",
+    "On Dask the scores are not resampled. So AP, averages of ROC AUC, the calibration error and most numbers at a "
+    "threshold that a rule chose have no interval or test, and the rule has no expected values.",
+)
 
 
 class Slice(NamedTuple):
@@ -240,7 +245,9 @@ class Analysis:
 
     @property
     def findings(self) -> list[Finding]:
-        found = [one for one in self.evaluation.findings if one.code != "threshold-tuned"]
+        resamples = self.evaluation.resamples_scores
+        found = [one for one in self.evaluation.findings if one.code != "threshold-tuned" or not resamples]
+        found += [_SCORES_NOT_RESAMPLED] * bool(not resamples and (self.uses_uncertainty or self.choice))
         if self.uses_uncertainty:
             found = [one._replace(severity="warning") if one.code == "units-dependent" else one for one in found]
         found += [
@@ -257,7 +264,7 @@ class Analysis:
             for one in theirs
             if one.severity == "warning" or one.code == "columns-picked"
         ]
-        if self.choice is not None and self.evaluation.tuning and self.evaluation.tuning.flatters:
+        if resamples and self.choice is not None and self.evaluation.tuning and self.evaluation.tuning.flatters:
             text = "The threshold was chosen on this data, so the numbers at it flatter the model. Rely on those "
             text += "expected on new data."
             if self.choice.assurance is None and is_assurable(parse_rule(self.choice.rule, self.evaluation)):

@@ -58,11 +58,10 @@ class Request:
         panel=_DECISIONS,
     )
     per_class: bool = declared("Choose a threshold for each class.", kind=bool, default=False, panel=_DECISIONS)
-    intervals: bool = declared("Add confidence intervals.", kind=bool, default=False, on_dask=False, panel=_DECISIONS)
+    intervals: bool = declared("Add confidence intervals.", kind=bool, default=False, panel=_DECISIONS)
     baseline: Any = declared(
         "Test whether this model beats another: its predictions, or its score columns in the same table.",
         "OTHER",
-        on_dask=False,
         panel=_DECISIONS,
     )
     require: list[str] | None = declared(
@@ -79,7 +78,6 @@ class Request:
         "Add metrics for each value of this column, or field of the images; race,sex crosses two. Repeatable.",
         "NAME",
         kind=list[str],
-        on_dask=False,
         panel=_DECISIONS,
     )
     confidence: float = declared(
@@ -96,7 +94,6 @@ class Request:
         "Add what the model gets wrong: kinds of error, worst images, confident mistakes.",
         kind=bool,
         default=False,
-        on_dask=False,
         panel=_OUTPUT,
     )
 

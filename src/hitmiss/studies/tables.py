@@ -62,8 +62,9 @@ def _class_comparison(analysis: Analysis) -> Document:
     )
     rest = message("rest_in_json") if len(each) > len(listed) else ""
     note = message("classes_differ", count=sum(one.significant for _, one in each), all=amount(len(each)), rest=rest)
+    notes: list[Text] = [rest] * bool(rest) if each[0][1].outcome == "untested" else [note]
     return [
-        comparison_table("class_comparison", message("class_comparison", metric=describe(key).label), listed, [note])
+        comparison_table("class_comparison", message("class_comparison", metric=describe(key).label), listed, notes)
     ]
 
 
@@ -93,7 +94,7 @@ def _gaps(analysis: Analysis, slicing: str, keys: list[str]) -> Iterator[Section
     name, gap = next(iter(gaps.items()))
     metric, parts = describe(name.partition("[")[0]), analysis.slices[slicing]
     weakest = min((gap.lowest, gap.highest), key=lambda value: metric.merit(parts[value].intervals[name].value))
-    key = "weakest_slice" if gap.p < 1 - gap.confidence else "weakest_slice_unclear"
+    key = "weakest_slice_unclear" if gap.p >= 1 - gap.confidence else "weakest_slice"
     notes: list[Text] = [message(key, metric=rows[0][0], name=weakest), message("gaps_note")]
     header: list[Text] = ["", *map(message, ("highest", "lowest", "gap")), "p"]
     yield Section("slices", message("gaps_by", name=slicing), header, rows, notes)

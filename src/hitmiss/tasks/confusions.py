@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from hitmiss.core.document import Cell, Number, Section, message
 
 LISTED_IN_TABLES = 10
+# Against a baseline. A mended error is the baseline's alone.
+SHARED, BROKEN, MENDED = range(3)
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,15 @@ class Layout(NamedTuple):
     example: str = "rows"  # what `support` counts
 
 
+class SliceValues(NamedTuple):
+    """The columns to slice by. They have an entry for each unit, or on Dask for all units that are alike in them."""
+
+    columns: list[Column]
+    size: int
+    counts: Array | None  # of the units behind each entry
+    units: Callable[[Rows, int], list[Any]]  # from each entry's slice and their number, to what `part` takes for each
+
+
 class Sweep(NamedTuple):
     """What is needed to count at any threshold."""
 
@@ -343,6 +352,10 @@ class Evaluation(ABC):
         return np.arange(next(iter(self.sizes.values())), dtype=np.int32) if self.groups is None else self.groups
 
     @property
+    def resamples_scores(self) -> bool:
+        return True
+
+    @property
     def has_plain_rows(self) -> bool:
         """Whether each thing that is counted is a unit of its own, and counts once."""
         return False
@@ -384,6 +397,12 @@ class Evaluation(ABC):
     def unit_column(self, by: ArrayLike) -> Column:
         """A value for each unit, from whatever `slices` takes."""
 
+    def slice_values(self, by: Sequence[ArrayLike]) -> SliceValues:
+        def units(codes: Rows, count: int) -> list[Rows]:
+            return list(map(group_rows(codes, count).of, range(count)))
+
+        return SliceValues(list(map(self.unit_column, by)), int(next(iter(self.sizes.values()))), None, units)
+
     @abstractmethod
     def resampled(self, resampler: "Resampler") -> "Resampled": ...
 
@@ -423,6 +442,10 @@ class Evaluation(ABC):
 
     @abstractmethod
     def scored_rows(self, index: int | None) -> ScoredRows: ...
+
+    def rows_to_choose_by(self, index: int | None) -> ScoredRows:
+        """For choosing a threshold, which can do without the units."""
+        return self.scored_rows(index)
 
     @abstractmethod
     def sweeps(self) -> Sweeps: ...

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hitmiss.core.arrays import Array, Floats, Mask, Rows, Value, ratio
+from hitmiss.core.arrays import Array, Floats, Rows, Value, ratio
 from hitmiss.core.keys import key_integers
 from hitmiss.core.resampling import Resampler
 from hitmiss.metrics.metric import Counts, Metric
@@ -76,7 +76,7 @@ class Resampled(ABC):
 
     def __init__(self, evaluation: Evaluation, resampler: Resampler) -> None:
         self.task, self.resampler = evaluation.task, resampler
-        self.groups, self.units = evaluation.groups, evaluation.drawn_units
+        self.groups, self._evaluation = evaluation.groups, evaluation
         # Idle classes are all alike, so the first stands for the rest, and memory follows the data.
         is_idle = evaluation.is_idle
         self.classes = np.flatnonzero(~is_idle | (is_idle.cumsum() == 1))
@@ -86,6 +86,10 @@ class Resampled(ABC):
         self._pool = partial(evaluation.pool, among=self.classes)
         self.in_averages = partial(evaluation.in_averages, among=self.classes)
         self._kept: dict[object, Any] = {}
+
+    @cached_property
+    def units(self) -> Rows:
+        return self._evaluation.drawn_units
 
     def once(self, key: object, compute: Callable[[], Any]) -> Any:
         if key not in self._kept:
@@ -160,15 +164,14 @@ class Resampled(ABC):
     def each(self, of_evaluation: Callable[[Any], float]) -> Value:
         raise NotImplementedError
 
-    def influences(self, index: int) -> Floats:
-        """Each row's part in the error of a class's ROC AUC, for DeLong's variance."""
+    def auc_variances(self, classes: list[int]) -> Floats:
+        """DeLong's, of each class's ROC AUC."""
         raise NotImplementedError
 
-    def successes(self, metric: Metric, index: int | None) -> Mask:
-        """For each row that a proportion is a share of, whether it counts towards it."""
+    def auc_gap_variances(self, other: Self, pairs: list[tuple[int, int]]) -> Floats:
+        """The same for the difference from another model. Each pair is a class's place here and there."""
         raise NotImplementedError
 
-    def variance_of(self, influences: Floats) -> float:
-        """Rows of one group err together, so their parts are added before they are squared (Obuchowski)."""
-        parts = influences if self.groups is None else np.bincount(self.groups, influences)
-        return float((parts**2).sum())
+    def disagreements(self, other: Self, metric: Metric, pairs: list[tuple[int, int]] | None) -> Array:
+        """[pair, 3]: of the rows that a proportion is a share of, those right only here, right only there, and all."""
+        raise NotImplementedError

@@ -1,6 +1,6 @@
 """The hits and false alarms of an evaluation, or of one of its classes, with the unit that each belongs to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -32,6 +32,19 @@ class ScoredRows:
     def ranking(self) -> Ranking:
         positives = None if self.unreached is None else int(self.is_hit.sum()) + len(self.unreached)
         return Ranking(self.scores, self.is_hit, self.weights, positives)
+
+    @property
+    def has_units(self) -> bool:
+        """Or else these are counts in steps, which cannot be resampled."""
+        return True
+
+    def exact_near(self, pick: Callable[[Counts], Array], key: Hashable) -> "ScoredRows":
+        """Counts in steps get the thresholds too that `pick` takes from each stretch of the whole curve."""
+        return self
+
+    def size_of_side(self, of_hits: bool) -> tuple[int, float]:
+        """Without units: the rows of one side, and how many of equal weight they are worth."""
+        raise NotImplementedError
 
     @cached_property
     def by_cost(self) -> "ScoredRows":

@@ -168,7 +168,7 @@ def classes(
     names = tuple((target.classes or ())[place] for place in order[:_MOST_BARS])
     if not names:
         raise InputError(f"No class has a defined {target.key}.")
-    found = intervals(evaluation, Target(target.key, names), Settings(confidence, seed).checked())
+    found = intervals(evaluation, Target(target.key, names), Settings(confidence, seed, is_wish=True).checked())
     ax = style.axes(ax, (6.4, 1.5 + 0.22 * len(names)))
     for place, one in enumerate(found):
         ax.plot([one.low, one.high], [place] * 2, color=BLUE, linewidth=2, alpha=0.5, solid_capstyle="butt")

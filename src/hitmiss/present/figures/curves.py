@@ -77,8 +77,8 @@ def _explain_marks(ax: "Axes", seen: set[float]) -> None:
 
 
 def _auc_interval(evaluation: Evaluation, series: Series) -> str:
-    """There is none for classes pooled, which would take a bootstrap of every score, nor without the rows."""
-    if (evaluation.has_class_rankings and series.place is None) or getattr(evaluation, "held_rows", None) is None:
+    """There is none for classes pooled, which would take a bootstrap of every score."""
+    if evaluation.has_class_rankings and series.place is None:
         return ""
     names = (evaluation.classes[series.place or 0],) if evaluation.has_class_rankings else None
     found = intervals(evaluation, Target("roc_auc", names), Settings())[0]

@@ -72,7 +72,7 @@ def _figures(analysis: Analysis) -> Iterator[tuple[str, Draw]]:
         yield "reliability", partial(curves.reliability, both)
         if not evaluation.has_class_rankings:
             yield "decision_curve", partial(risks.decision_curve, both)
-            if getattr(evaluation, "held_rows", None) is not None:
+            if evaluation.resamples_scores:
                 yield "calibration", partial(risks.calibration, both)
 
 

@@ -2,8 +2,6 @@
 
 import os
 import re
-from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,57 +10,20 @@ from hitmiss.core.arrays import Array
 from hitmiss.core.document import Text, message
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.image_names import IMAGE_SUFFIXES, as_number, places_by_name
-from hitmiss.core.keys import canonical
-from hitmiss.core.wording import amount, cell_texts, printable
+from hitmiss.core.wording import amount, printable
 from hitmiss.core.words import Words
 from hitmiss.present.pictures import load_picture
 from hitmiss.present.report import listing
-from hitmiss.present.report.listing import BROKEN, MENDED, SHARED, Choice, Facet, Listing, named_choices
+from hitmiss.present.report.listing import Choice, Facet, Listing, named_choices
 from hitmiss.readers import files
-from hitmiss.tasks.classifiers.errors import all_mistakes
 from hitmiss.tasks.classifiers.evaluation import ClassifierEvaluation
+from hitmiss.tasks.classifiers.mistake_list import FALSE_ALARM, MISS, CellsOf
 
-FALSE_ALARM, MISS = range(2)
 _WORD = re.compile(r"[^\W\d]{2}|[^\x00-\x7f]")
 _CODES = ("label", "kind", "change", "truth", "predicted", "other")
 _MOST_COLUMNS, _LONGEST_CELL, _ROWS_SAMPLED = 12, 1000, 200
 _SMALLEST_PICTURE, _LARGEST_PICTURE = 160, 640
 _FOR_ROWS_BESIDE_PICTURES = 0.4
-
-
-def _columns(
-    model: ClassifierEvaluation, other: ClassifierEvaluation | None, places: dict[str, int]
-) -> dict[str, Array]:
-    """The most confident first. `other` is what the other model says there, and `places` numbers every answer."""
-
-    def renumbered(names: tuple[str, ...], codes: Array) -> Array:
-        return np.asarray(np.array([places.setdefault(name, len(places)) for name in names])[codes])
-
-    found = all_mistakes(model)
-    truth, predicted = renumbered(found.names, found.truth), renumbered(found.names, found.predicted)
-    answers = np.full(len(truth), -1)
-    if other and model.has_one_class_per_row:
-        # A binary baseline may spell its classes otherwise.
-        answers = renumbered((other if other.has_class_rankings else model).classes, other.decided[found.rows])
-        if abstentions := other.rows.abstentions:
-            answers[~abstentions.answered[found.rows]] = -1
-    elif other:
-        columns = np.array([other.class_places[name] for name in model.classes])[found.labels]
-        answers = np.where(
-            other.decided[found.rows, columns] == other.rows.truth[found.rows, columns], truth, predicted
-        )
-    columns_of_rows = {
-        "row": found.rows,
-        "label": renumbered(model.classes, found.labels),
-        "kind": np.where(found.predicted & 1, FALSE_ALARM, MISS) * model.takes_threshold,
-        "change": np.where(answers == truth, BROKEN, SHARED),
-        "truth": truth,
-        "predicted": predicted,
-        "other": answers,
-        "score": found.scores,
-    }
-    order = np.argsort(-found.confidence, kind="stable")
-    return {name: values[order] for name, values in columns_of_rows.items()}
 
 
 class ClassifierErrors:
@@ -72,25 +33,14 @@ class ClassifierErrors:
         self,
         model: ClassifierEvaluation,
         baseline: ClassifierEvaluation | None,
-        cells_of: Callable[[Array], dict[str, list[str]]] | None,
+        cells_of: CellsOf | None,
         folder: files.PathLike | None,
         words: Words,
     ) -> None:
-        self.model, self.has_baseline, self.cells_of, self.words = model, baseline is not None, cells_of, words
-        places = {name: place for place, name in enumerate(model.classes)}
-        self.columns = _columns(model, baseline, places)
-        if baseline:
-            baseline = baseline if model.has_class_rankings else replace(baseline, classes=model.classes)
-            theirs = _columns(baseline, model, places)
-            is_mended = theirs["change"] == BROKEN
-            theirs["change"] = np.full(len(is_mended), MENDED)
-            self.columns = {
-                name: np.concatenate([ours, theirs[name][is_mended]]) for name, ours in self.columns.items()
-            }
-        self.names = list(places)
+        self.model, self.has_baseline, self.words = model, baseline is not None, words
+        self.columns, self.names, self._cells, self.has_ids, key, self.tallies = model.mistake_list(baseline, cells_of)
         sample = self._cells(self.columns["row"][:_ROWS_SAMPLED])
-        self.key = getattr(model.rows.ids, "name", None)
-        others = [heading for heading in sample if heading not in ("", self.key)]
+        others = [heading for heading in sample if heading not in ("", key)]
         # Among many columns, those with text say most about a row.
         by_worth = sorted(others, key=lambda heading: not any(map(_WORD.search, sample[heading])))
         self.headings = [heading for heading in others if heading in by_worth[:_MOST_COLUMNS]]
@@ -100,21 +50,15 @@ class ClassifierErrors:
             self.pictures = files.files_in(os.fspath(folder), IMAGE_SUFFIXES, nested=True)
             self.picture_heading = self._naming_pictures(sample)
 
-    def _cells(self, rows: Array) -> dict[str, list[str]]:
-        """Under the empty heading stands what names each row."""
-        given, ids = self.model.rows.as_given(rows), self.model.rows.ids
-        keys = given.tolist() if ids is None else map(canonical, np.asarray(ids[rows]).tolist())
-        return {**(self.cells_of(given) if self.cells_of else {}), "": cell_texts(keys)}
-
     def _picture_places(self, cells: list[str]) -> list[int]:
         names = [os.path.relpath(path, str(self.folder)) for path in self.pictures]
         return places_by_name(cells, names, lambda tail: as_number(tail.casefold()))
 
     def _naming_pictures(self, sample: dict[str, list[str]]) -> str:
         """The column that names the most files. Bare numbers name one only as ids, and a row's place never does."""
-        has_ids, found = self.model.rows.ids is not None, {}
+        found = {}
         for heading, cells in sample.items():
-            if has_ids if heading == "" else not all(cell.replace(".", "").isdigit() for cell in cells):
+            if self.has_ids if heading == "" else not all(cell.replace(".", "").isdigit() for cell in cells):
                 is_file_name = all(cell.lower().endswith(IMAGE_SUFFIXES) for cell in cells if cell)
                 found[heading] = len(set(self._picture_places(cells)) - {-1, -2}), is_file_name
         if not any(count for count, _ in found.values()):
@@ -171,7 +115,7 @@ class ClassifierErrors:
         kept, scenes, notes = (
             np.array(list(rows), np.int64),
             dict[int, Any](),
-            listing.rows_left_out(len(rows), len(order)),
+            listing.rows_left_out(len(rows), len(order) if self.tallies is None else int(self.tallies["times"].sum())),
         )
         if self.pictures:
             scenes, lacking = self._scenes(
@@ -190,14 +134,14 @@ class ClassifierErrors:
             "has_scores": has_scores,
             "has_baseline": self.has_baseline,
         }
-        key = "row" if self.model.rows.ids is None else "id"
+        key = "id" if self.has_ids else "row"
         keys = [
             key,
             "truth",
             *(("this_model", "baseline") if self.has_baseline else ["predicted"]),
             *["score"] * has_scores,
         ]
-        return Listing(data, self._facets(kept), [*map(message, keys), *self.headings], columns, notes)
+        return Listing(data, self._facets(kept), [*map(message, keys), *self.headings], self.tallies or columns, notes)
 
 
 def _cut(cell: str) -> str:

@@ -17,7 +17,8 @@ from hitmiss.present.pictures import Frames, frames_of
 from hitmiss.present.relabelling.files import fault_files
 from hitmiss.present.report import listing
 from hitmiss.present.report.detector_scenes import boxes_in_pixels, hits_on, pictures_of, svg_paths
-from hitmiss.present.report.listing import BROKEN, MENDED, SHARED, Choice, Facet, Listing, named_choices
+from hitmiss.present.report.listing import Choice, Facet, Listing, named_choices
+from hitmiss.tasks.confusions import BROKEN, MENDED, SHARED
 from hitmiss.tasks.detection.cases import CASE_KINDS, Cases, error_cases, shared_cases
 from hitmiss.tasks.detection.dataset import Images
 from hitmiss.tasks.detection.evaluation import DetectionEvaluation

@@ -16,12 +16,11 @@ from hitmiss.core.document import Text, message
 from hitmiss.core.progress import tracked
 from hitmiss.core.wording import amount, printable
 from hitmiss.present.pictures import as_jpeg
+from hitmiss.tasks.confusions import BROKEN, MENDED, SHARED
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# Against a baseline. A mended error is the baseline's alone.
-SHARED, BROKEN, MENDED = range(3)
 _ALWAYS_KEPT = 48
 _ROWS_AT_ONCE = 500
 _QUALITY = 70
@@ -49,16 +48,15 @@ class Listing:
     data: dict[str, Any]
     facets: dict[str, Facet]
     header: list[Text]
-    columns: Mapping[str, Array]  # of all errors, listed or not
+    columns: Mapping[str, Array]  # of all errors, listed or not. An entry may stand for so many `times`
     left_out: list[Text] = field(default_factory=list)
     downloads: dict[str, str] = field(default_factory=dict)  # gzip, in base64
 
     def count(self, **wanted: Sequence[int]) -> int:
         """This model's errors, unless `change` says otherwise."""
         wanted = {"change": (SHARED, BROKEN), **wanted}
-        return int(
-            np.count_nonzero(np.all([np.isin(self.columns[name], codes) for name, codes in wanted.items()], axis=0))
-        )
+        is_wanted = np.all([np.isin(self.columns[name], codes) for name, codes in wanted.items()], axis=0)
+        return int(self.columns["times"][is_wanted].sum() if "times" in self.columns else is_wanted.sum())
 
     def link(self, **wanted: Sequence[int]) -> str:
         """The menus' values for a link, or nothing if a menu cannot take its value."""

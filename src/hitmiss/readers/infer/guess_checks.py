@@ -83,7 +83,7 @@ def _is_perfect(evaluation: ClassifierEvaluation) -> bool:
     return len(evaluation.occurring) > 1 and 1 in map(evaluation.value, keys)
 
 
-def implausible(guess: Guess, evaluation: ClassifierEvaluation) -> Iterator[Finding]:
+def _implausible(guess: Guess, evaluation: ClassifierEvaluation) -> Iterator[Finding]:
     """A result that is perfect, or no better than chance."""
     rows, support = evaluation.sizes["rows"], evaluation.class_support()
     if len(evaluation.occurring) < 2 or rows < _ENOUGH_ROWS:
@@ -260,7 +260,8 @@ def _unused_weights(guess: Guess, evaluation: ClassifierEvaluation) -> Iterator[
             yield note("weights-unused", text, heading=quoted(heading), how=option("weight", heading))
 
 
-def doubts_about(guess: Guess, evaluation: ClassifierEvaluation) -> list[Finding]:
+def doubts_about(guess: Guess, evaluation: ClassifierEvaluation, whole: ClassifierEvaluation) -> list[Finding]:
+    """On Dask, the `evaluation` is of a sample of the `whole`."""
     found = [] if guess.has_weights else list(_unused_weights(guess, evaluation))
     found += _one_class_in_each_row(evaluation) if guess.is_task_open else ()
     if not (guess.headings or guess.unused):
@@ -269,5 +270,5 @@ def doubts_about(guess: Guess, evaluation: ClassifierEvaluation) -> list[Finding
     found += [*islice(_stacked_runs(guess, sample), 1), *islice(_unused_labels(guess, sample), 1)]
     if not guess.headings:
         return found
-    doubts = chain(_other_truth(guess, sample), _other_scores(guess, sample), implausible(guess, evaluation))
+    doubts = chain(_other_truth(guess, sample), _other_scores(guess, sample), _implausible(guess, whole))
     return [*found, *islice(doubts, 1)]

@@ -82,7 +82,8 @@ def with_image_offset(predictions: Side, offset: int) -> Side:
     return replace(predictions, images=images, has_image_ids=True, numbers_frames=False)
 
 
-def join_images(truth: Side, predictions: Side, options: ReadingOptions) -> ImageJoin:
+def join_images(truth: Side, predictions: Side, options: ReadingOptions, box_counts: Array | None = None) -> ImageJoin:
+    """`box_counts` has the predictions on each image, if that side holds only some of them."""
     is_used = np.zeros(len(predictions.images.ids), bool)
     is_used[predictions.image] = True
     used = np.flatnonzero(is_used).astype(np.int32)
@@ -92,8 +93,9 @@ def join_images(truth: Side, predictions: Side, options: ReadingOptions) -> Imag
     if len(unknown := used[places[used] < 0]):
         if options.unknown_images == "error" or (len(unknown) == len(used) > 1 and options.unknown_images == "ignore"):
             raise _unknown_images(truth, predictions, unknown, len(used))
+        counts = np.bincount(predictions.image) if box_counts is None else box_counts
         left = (
-            f"{counted(int(np.count_nonzero(places[predictions.image] < 0)), 'prediction')} on "
+            f"{counted(int(counts[unknown].sum()), 'prediction')} on "
             f"{counted(len(unknown), 'image')} not in {truth.name}"
         )
         if options.unknown_images == "background":

@@ -5,7 +5,7 @@ import io
 import os
 import re
 import zipfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -24,15 +24,28 @@ from hitmiss.readers.tables.delimited import read_delimited
 from hitmiss.readers.tables.memory import check_fits
 from hitmiss.readers.tables.table import Cells, Part, Table, TableOptions, several_files_hint
 
-_PARQUET, _NUMPY, _ZIP, _OLD_EXCEL = b"PAR1", b"\x93NUMPY", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+PARQUET_MAGIC, _NUMPY, _ZIP, _OLD_EXCEL = b"PAR1", b"\x93NUMPY", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _FEATHER, _ARROW_STREAM = b"ARROW1", b"\xff\xff\xff\xff"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".gz", ".npy", ".feather", ".arrow")
 _NO_TABLE_SUFFIXES = (".md", ".log", ".yaml", ".yml", ".py", ".ipynb", ".html", ".pdf", ".crc", ".pt", ".ckpt")
 
 
+def _names_in(path: str) -> list[str]:
+    """Windows takes both separators."""
+    return path.replace(os.sep, "/").split("/")
+
+
 def _is_scratch(path: str, folder: str) -> bool:
-    """Spark and its kin keep unfinished work and logs in folders such as `_temporary`."""
-    return any(name.startswith("_") and "=" not in name for name in os.path.relpath(path, folder).split(os.sep)[:-1])
+    """Spark and its kin keep unfinished work and logs in folders such as `_temporary`. `path` starts with `folder`."""
+    return any(name.startswith(("_", ".")) and "=" not in name for name in _names_in(path[len(folder) :])[:-1])
+
+
+def tables_among(paths: Sequence[str], folder: str) -> list[str]:
+    """Of the files in a folder, at any depth."""
+    named = [path for path in paths if path.lower().endswith(_TABLE_SUFFIXES) and _names_in(path)[-1][0] != "."]
+    if not (found := [path for path in named if not _is_scratch(path, folder)]):
+        raise InputError(f"{files.shown_path(folder)} is a folder that holds no table. Name a file.")
+    return found
 
 
 def _left_out(folder: str, read: Collection[str]) -> list[Finding]:
@@ -48,18 +61,21 @@ def _left_out(folder: str, read: Collection[str]) -> list[Finding]:
     return files.left_out(folder, others, may_be_table, "Name the files one by one, or move those that hold no rows.")
 
 
-def _with_partitions(parts: list[Part], paths: Sequence[str], given: Sequence[str]) -> list[Part]:
+def partition_fields(paths: Sequence[str], given: Sequence[str]) -> list[dict[str, str]]:
     """Folders such as `fold=0` are a column, as Hive and Spark write them."""
-    fields = [dict(name.split("=", 1) for name in os.path.dirname(path).split(os.sep) if "=" in name) for path in paths]
-    for key, value in fields[0].items():
-        is_above = all(f"{key}={value}" in path.split(os.sep) for path in given)
-        if key and not is_above and all(key in one for one in fields) and Table(parts[:1]).lookup(key) is None:
-            values = [unquote(one[key]).replace("__HIVE_DEFAULT_PARTITION__", "") for one in fields]
-            parts = [
-                part._replace(columns=part.columns | {key: pl.repeat(printable(one), part.height, eager=True)})
-                for part, one in zip(parts, values, strict=True)
-            ]
-    return parts
+    fields = [dict(name.split("=", 1) for name in _names_in(path)[:-1] if "=" in name) for path in paths]
+    keys = [
+        key
+        for key, value in fields[0].items()
+        if key and all(key in one for one in fields) and not all(f"{key}={value}" in _names_in(path) for path in given)
+    ]
+    return [{key: unquote(one[key]).replace("__HIVE_DEFAULT_PARTITION__", "") for key in keys} for one in fields]
+
+
+def with_fields(part: Part, fields: Mapping[str, str]) -> Part:
+    lacking = {key: value for key, value in fields.items() if Table([part]).lookup(key) is None}
+    added = {key: pl.repeat(printable(value), part.height, eager=True) for key, value in lacking.items()}
+    return part._replace(columns=part.columns | added)
 
 
 def expand(paths: Sequence[str]) -> list[str]:
@@ -67,10 +83,7 @@ def expand(paths: Sequence[str]) -> list[str]:
     found = []
     for path in paths:
         if os.path.isdir(path):
-            inside = [one for one in files.files_in(path, _TABLE_SUFFIXES, nested=True) if not _is_scratch(one, path)]
-            if not inside:
-                raise InputError(f"{files.shown_path(path)} is a folder that holds no table. Name a file.")
-            found += inside
+            found += tables_among(files.files_in(path, _TABLE_SUFFIXES, nested=True), path)
         else:
             found += [path] if os.path.exists(path) else sorted(glob.glob(path)) or [path]
     if len({os.path.realpath(path) for path in found}) < len(found):
@@ -83,7 +96,7 @@ def parquet_size(path: str) -> tuple[int, int] | None:
     if not os.path.isfile(path):
         return None
     with files.reading(path), open(path, "rb") as file:
-        if file.read(len(_PARQUET)) != _PARQUET:
+        if file.read(len(PARQUET_MAGIC)) != PARQUET_MAGIC:
             return None
     try:
         scan = pl.scan_parquet(path, glob=False)
@@ -96,8 +109,8 @@ def read_table(paths: Sequence[str], options: TableOptions) -> Table:
     check_polars()
     found = expand(paths)
     check_fits(found, list(map(parquet_size, found)))
-    parts = _with_partitions([read_part(files.read_bytes(path), path, options) for path in found], found, paths)
-    return stacked(parts, files_left_out(paths, found))
+    parts = (read_part(files.read_bytes(path), path, options) for path in found)
+    return stacked(list(map(with_fields, parts, partition_fields(found, paths))), files_left_out(paths, found))
 
 
 def files_left_out(paths: Sequence[str], read: Sequence[str]) -> list[Finding]:
@@ -129,7 +142,7 @@ def _under_same_headings(part: Part, first: Part) -> Part:
 def read_part(data: bytes, path: str, options: TableOptions) -> Part:
     name = files.shown_path(path)
     try:
-        if data.startswith(_PARQUET):
+        if data.startswith(PARQUET_MAGIC):
             return from_frame(pl.read_parquet(data), name)
         if data.startswith((_FEATHER, _ARROW_STREAM)):
             return from_frame((pl.read_ipc if data.startswith(_FEATHER) else pl.read_ipc_stream)(data), name)

@@ -54,12 +54,16 @@ class Part(NamedTuple):
         return len(next(iter(self.columns.values()), ()))
 
 
+def name_of_parts(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]} (and {len(names) - 1} more)"
+
+
 class Table:
     """Parts that have the same headings, one below the other."""
 
     def __init__(self, parts: Sequence[Part], findings: Sequence[Finding] = ()) -> None:
         self.parts = parts
-        self.name = parts[0].name if len(parts) == 1 else f"{parts[0].name} (and {len(parts) - 1} more)"
+        self.name = name_of_parts([part.name for part in parts])
         self.headings = list(parts[0].columns)
         self.findings = [finding for part in parts for finding in part.findings] + list(findings)
         self._starts = [0, *accumulate(part.height for part in parts)]

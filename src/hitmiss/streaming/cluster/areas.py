@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss.core.arrays import Array, Floats, ratio
-from hitmiss.metrics.ranking import AREA_METRICS, Ranking
+from hitmiss.metrics.ranking import AREA_METRICS
 
 _LEVELS = np.concatenate([np.linspace(0, 1, 11), np.linspace(0, 1, 101)])
 
@@ -27,21 +27,24 @@ class Sums(NamedTuple):
     ordered_pairs: float
     step: float
     trapezoid: float
-    best: float
+    lead: float  # the most by which recall exceeds the false positive rate
+    best: float  # precision
     settled: float  # the envelope's area where no lower score can raise it
     unsettled: tuple[Floats, Floats]  # elsewhere: heights, and the gains in hits under each
     at_levels: Floats  # the envelope at the recall levels that this range or an earlier one reaches, else 0
 
 
-def range_sums(ranking: Ranking, around: Surroundings) -> Sums:
-    rising = np.unique(ranking.hits.scores)
-    hits, hits_before = (
-        around.hits_above + count(rising)[::-1] for count in (ranking.hits.reaching, ranking.hits.exceeding)
-    )
-    false_alarms, false_alarms_before = (
-        around.false_alarms_above + count(rising)[::-1]
-        for count in (ranking.false_alarms.reaching, ranking.false_alarms.exceeding)
-    )
+class Steps(NamedTuple):
+    """In falling score, the counts just after each step that gains hits, and just before it."""
+
+    hits: Array
+    false_alarms: Array
+    hits_before: Array
+    false_alarms_before: Array
+
+
+def range_sums(steps: Steps, around: Surroundings) -> Sums:
+    hits, false_alarms, hits_before, false_alarms_before = steps
     gains, precision = hits - hits_before, hits / (hits + false_alarms)
     envelope = np.maximum.accumulate(precision[::-1])[::-1]
     raised = np.maximum(envelope, around.least_later)
@@ -54,6 +57,7 @@ def range_sums(ranking: Ranking, around: Surroundings) -> Sums:
             (gains * (precision + np.nan_to_num(ratio(hits_before, hits_before + false_alarms_before), nan=1))).sum()
             / 2
         ),
+        lead=float(np.nan_to_num(ratio(hits, around.positives) - ratio(false_alarms, around.negatives)).max(initial=0)),
         best=float(envelope.max(initial=0)),
         settled=float((gains * raised)[settled].sum()),
         unsettled=(heights, np.bincount(places, gains[~settled]).astype(np.float64)),
@@ -77,20 +81,33 @@ def surroundings(hits: Array, false_alarms: Array, tops: Sequence[int]) -> list[
     ]
 
 
-def total_areas(sums: Sequence[Sums], positives: float, negatives: float) -> dict[str, float]:
-    """`sums` are in falling score."""
-    envelope = later = 0.0
-    for one in reversed(sums):
-        envelope += one.settled + float((np.maximum(one.unsettled[0], later) * one.unsettled[1]).sum())
-        later = max(later, one.best)
-    pairs, step, trapezoid = np.sum([one[:3] for one in sums], axis=0)
-    levels = np.max([one.at_levels for one in sums], axis=0)
+def joined_sums(parts: Sequence[Sums]) -> Sums:
+    """Of neighbouring ranges, in falling score."""
+    later = np.maximum.accumulate([0, *(one.best for one in parts[:0:-1])])[::-1]
+    raised = [np.maximum(one.unsettled[0], best) for one, best in zip(parts, later, strict=True)]
+    heights, places = np.unique(np.concatenate(raised), return_inverse=True)
+    return Sums(
+        ordered_pairs=sum(one.ordered_pairs for one in parts),
+        step=sum(one.step for one in parts),
+        trapezoid=sum(one.trapezoid for one in parts),
+        lead=max(one.lead for one in parts),
+        best=max(one.best for one in parts),
+        settled=sum(one.settled for one in parts),
+        unsettled=(
+            heights,
+            np.bincount(places, np.concatenate([one.unsettled[1] for one in parts])).astype(np.float64),
+        ),
+        at_levels=np.max([one.at_levels for one in parts], axis=0),
+    )
+
+
+def total_areas(sums: Sums, positives: float, negatives: float) -> dict[str, float]:
+    """From the sums of all ranges."""
+    envelope = sums.settled + float(sums.unsettled[0] @ sums.unsettled[1])
     values = (
-        ratio(pairs, positives * negatives),
-        step / positives,
-        envelope / positives,
-        trapezoid / positives,
-        levels[:11].mean(),
-        levels[11:].mean(),
+        ratio(sums.ordered_pairs, positives * negatives),
+        *(area / positives for area in (sums.step, envelope, sums.trapezoid)),
+        sums.at_levels[:11].mean(),
+        sums.at_levels[11:].mean(),
     )
     return dict(zip(AREA_METRICS, map(float, values), strict=True))

@@ -10,8 +10,11 @@ from hitmiss.core.wording import printable
 
 
 @contextmanager
-def connected(scheduler: str) -> Iterator[None]:
+def connected(scheduler: str | None) -> Iterator[None]:
     """`local` starts a worker for each CPU, listening on loopback only; anything else is a scheduler's address."""
+    if scheduler is None:
+        yield
+        return
     import logging
 
     distributed = from_extra("distributed", "dask")

@@ -85,7 +85,7 @@ class AveragedEvaluation(ClassifierEvaluation):
         return self.ranking(None).areas
 
     def area_chance(self) -> dict[str, float]:
-        prevalence = self.class_support() / self.rows.total
+        prevalence = self.class_support() / self.total_weight
         mean = float(mean_over(prevalence, (prevalence > 0) & (prevalence < 1) & self.is_chosen))
         return {"roc_auc_macro": 0.5, "average_precision_macro": mean}
 

@@ -110,6 +110,10 @@ class BinaryEvaluation(ClassifierEvaluation):
         return (self.risks.gaps(), 0) if key == "ici" else super().calibration_gaps(key)
 
     @property
+    def score_range(self) -> tuple[float, float]:
+        return self.ranking(None).extremes
+
+    @property
     def has_probabilities(self) -> bool:
         ranking = self.ranked_scores
         if ranking is None or not ranking.positives + ranking.false_alarms.total:
@@ -258,7 +262,7 @@ class BinaryEvaluation(ClassifierEvaluation):
             return [*findings, NO_SCORES]
         negatives, positives = self.class_support().tolist()
         if not self.has_counts:
-            findings.append(no_threshold(*self.ranked_scores.extremes))
+            findings.append(no_threshold(*self.score_range))
         if not positives:
             cause = f"No row has the positive label {quoted(self.classes[1])}"
             findings.append(

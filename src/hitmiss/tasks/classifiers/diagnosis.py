@@ -9,7 +9,7 @@ from hitmiss.core.arrays import Array, Scores
 from hitmiss.core.errors import option
 from hitmiss.core.findings import Finding, doubt
 from hitmiss.core.wording import listing, quoted
-from hitmiss.metrics.ranking import Ranking
+from hitmiss.metrics.ranking import Ranking, SortedScores
 from hitmiss.tasks.classifiers.averaged import AveragedEvaluation
 from hitmiss.tasks.classifiers.binary import BinaryEvaluation
 from hitmiss.tasks.classifiers.evaluation import ClassifierEvaluation
@@ -64,7 +64,7 @@ def binary_findings(evaluation: BinaryEvaluation) -> Iterator[Finding]:
             f"{quoted(evaluation.classes[1])}: 1 - score where the other class is predicted.",
             name=quoted(evaluation.classes[1]),
         )
-    elif _is_reversed(auc := ranking.main_areas["roc_auc"], *map(len, sides)):
+    elif _is_reversed(auc := ranking.main_areas["roc_auc"], *evaluation.sizes.values()):
         yield doubt(
             "scores-reversed",
             f"ROC AUC is {auc:.4g}, below chance, so the scores or the positive label may be reversed. "
@@ -76,26 +76,26 @@ def binary_findings(evaluation: BinaryEvaluation) -> Iterator[Finding]:
         )
 
 
-def _is_reversed(auc: float, positives: int, negatives: int) -> bool:
-    standard_error = math.sqrt((positives + negatives + 1) / (12 * positives * negatives))
+def _is_reversed(auc: float, rows: float, positives: float) -> bool:
+    standard_error = math.sqrt((rows + 1) / (12 * positives * (rows - positives)))
     return auc <= 0.1 or (auc < 0.45 and 0.5 - auc > _UNLUCKY * standard_error)
 
 
-def _median(rising: Array) -> float:
-    return float(rising[len(rising) // 2])
+def _median(side: SortedScores) -> float:
+    below = np.count_nonzero(side.totals[1:] >= side.total / 2) if len(side.totals) else len(side.scores) // 2
+    return float(side.scores[below])
 
 
 def _scores_predicted_class(evaluation: BinaryEvaluation, ranking: Ranking) -> bool:
-    hits, false_alarms = ranking.hits.scores, ranking.false_alarms.scores
     # Predicted labels have settled it.
-    if evaluation.held_rows is not None and evaluation.has_labels:
+    if evaluation.has_labels:
         return False
-    rows = len(hits) + len(false_alarms)
+    rows, positives = evaluation.sizes.values()
     # Where most rows are positive, an honest model may well score every row high.
     return (
         rows >= _ENOUGH_ROWS
-        and len(hits) < 0.75 * rows
-        and _median(false_alarms) > 0.65
+        and positives < 0.75 * rows
+        and _median(ranking.false_alarms) > 0.65
         and evaluation.value("roc_auc") < 0.85
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from hitmiss.core.arrays import Array, ArrayLike, Column, Floats, Mask, Rows, Scores, as_column, check_lengths, ratio
 from hitmiss.core.document import Message, message
-from hitmiss.core.errors import InputError, as_groups, option
+from hitmiss.core.errors import InputError, NeedsRowsError, as_groups, option
 from hitmiss.core.findings import Finding
 from hitmiss.core.keys import canonical, row_count, rows_of, values_by_id
 from hitmiss.core.snapshot import Snapshot
@@ -27,6 +27,7 @@ from hitmiss.tasks.scored_rows import ScoredRows
 if TYPE_CHECKING:
     from hitmiss.core.resampling import Resampler
     from hitmiss.tasks.classifiers.errors import ClassifierErrors
+    from hitmiss.tasks.classifiers.mistake_list import CellsOf, MistakeList
     from hitmiss.tasks.resampled import Resampled
 
 
@@ -40,7 +41,7 @@ class ClassifierEvaluation(Evaluation):
     @property
     def rows(self) -> RowData:
         if self.held_rows is None:
-            raise InputError(
+            raise NeedsRowsError(
                 "This needs the rows, which a result from Dask does not hold. Evaluate a sample of them in memory."
             )
         return self.held_rows
@@ -56,6 +57,15 @@ class ClassifierEvaluation(Evaluation):
     @property
     def has_weights(self) -> bool:
         return self.rows.given_weights is not None
+
+    @property
+    def total_weight(self) -> float:
+        return self.rows.total
+
+    @property
+    def score_range(self) -> tuple[float, float]:
+        values = self.scores.values
+        return float(values.min()), float(values.max())
 
     @property
     def coverage_keys(self) -> tuple[str, ...]:
@@ -129,7 +139,7 @@ class ClassifierEvaluation(Evaluation):
 
     @property
     def has_plain_rows(self) -> bool:
-        return self.held_rows is not None and self.rows.groups is None and not self.has_weights
+        return self.groups is None and not self.has_weights
 
     @cached_property
     def has_uneven_weights(self) -> bool:
@@ -137,7 +147,7 @@ class ClassifierEvaluation(Evaluation):
         return weights is not None and not np.allclose(weights[weights > 0], weights.max(), rtol=1e-9, atol=0)
 
     def dependence(self) -> str:
-        if (rows := self.held_rows) is None or rows.groups is not None:
+        if (rows := self.rows).groups is not None:
             return ""
         count, is_table = len(rows.truth), self.origin.column is not None
         if rows.ids is not None and repeats(distinct := rows.id_count(), count):
@@ -243,6 +253,11 @@ class ClassifierEvaluation(Evaluation):
         if iou is not None:
             raise InputError("A classifier has no IoU. Leave it out.")
         return classifier_errors(self, most)
+
+    def mistake_list(self, baseline: Self | None, cells_of: "CellsOf | None") -> "MistakeList":
+        from hitmiss.tasks.classifiers.mistake_list import mistake_list
+
+        return mistake_list(self, baseline, cells_of)
 
     def calibration_keys(self) -> tuple[str, ...]:
         return CALIBRATION_METRICS if self.has_probabilities else ()

@@ -136,7 +136,7 @@ class MulticlassEvaluation(AveragedEvaluation):
 
     @property
     def chance(self) -> dict[str, float]:
-        return {"accuracy": ratio(self.class_support().max(), self.rows.total), **self.area_chance()}
+        return {"accuracy": ratio(self.class_support().max(), self.total_weight), **self.area_chance()}
 
     @property
     def truth_matrix(self) -> Mask:
@@ -171,8 +171,13 @@ class MulticlassEvaluation(AveragedEvaluation):
     def classes_before_truth(self) -> Array:
         return self._standing[0]
 
+    @property
+    def tied_rows(self) -> int:
+        return int(self._standing[1].sum())
+
     def calibration_keys(self) -> tuple[str, ...]:
-        return super().calibration_keys() if self.rows.confidence is None else ("ece",)
+        """Without scores, probabilities are the confidence in the predicted class."""
+        return ("ece",) if self.has_probabilities and not self.has_scores else super().calibration_keys()
 
     def confidences(self) -> tuple[Array, Mask]:
         if self.rows.confidence is not None:
@@ -214,7 +219,7 @@ class MulticlassEvaluation(AveragedEvaluation):
             findings.append(
                 undefined(f"{cause}, which leaves {' and '.join(keys)} undefined.", "single-class", keys=keys)
             )
-        if not self.from_labels and (tied := int(self._standing[1].sum())):
+        if not self.from_labels and (tied := self.tied_rows):
             text = (
                 f"In {counted(tied, 'row')} the true class ties for the highest score. As in scikit-learn, the "
                 "first such class is the prediction, and the last comes first in top-k accuracy."

@@ -56,15 +56,18 @@ class MultilabelEvaluation(AveragedEvaluation):
     def usual_keys(self, per_class: bool) -> Sequence[str]:
         return [*super().usual_keys(per_class), *(() if per_class else self.calibration_keys())]
 
-    @property
-    def chance(self) -> dict[str, float]:
-        # Rows with the same set of labels get the same number, but for a chance of one in 2**64.
+    def label_sets(self) -> tuple[Array, Array]:
+        """A number for each set of labels that occurs, shared only by a chance of one in 2**64; and its weight."""
         rng = np.random.default_rng(0)
         sets = np.zeros(len(self.rows.truth), np.int64)
         for column in np.packbits(self.rows.truth, axis=1).T:
             sets ^= rng.integers(-(2**63), 2**63, 256)[column]
-        commonest = np.bincount(key_integers(sets).codes, self.rows.weights).max()
-        return {"accuracy": ratio(commonest, self.rows.total), **self.area_chance()}
+        codes, distinct = key_integers(sets)
+        return np.array(distinct), np.bincount(codes, self.rows.weights)
+
+    @property
+    def chance(self) -> dict[str, float]:
+        return {"accuracy": ratio(self.label_sets()[1].max(), self.total_weight), **self.area_chance()}
 
     def class_flags(self, classes: Array, index: int) -> Mask:
         return np.ascontiguousarray(classes[:, index])
@@ -123,7 +126,7 @@ class MultilabelEvaluation(AveragedEvaluation):
     def explanations(self) -> list[Finding]:
         findings = super().explanations() + self.calibration_findings()
         if not self.has_counts:
-            return [*findings, no_threshold(self.scores.values.min(), self.scores.values.max())]
+            return [*findings, no_threshold(*self.score_range)]
         accuracy, chance = self.value("accuracy"), self.chance["accuracy"]
         if 0.5 < accuracy <= chance < 1:
             text = (

@@ -1,9 +1,9 @@
 """A classifier's statistics on resamples of its rows, or of its groups."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from operator import attrgetter, methodcaller
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,10 +34,16 @@ class ResampledClassifier(Resampled):
 
     def __init__(self, evaluation: ClassifierEvaluation, resampler: Resampler) -> None:
         super().__init__(evaluation, resampler)
-        rows = evaluation.rows
-        self.evaluation, self.truth, self.weights = evaluation, rows.truth, rows.weights
-        self.class_count = len(evaluation.classes)
-        self.is_plain = rows.groups is None and rows.weights is None
+        self.evaluation, self.class_count = evaluation, len(evaluation.classes)
+        self.is_plain = evaluation.has_plain_rows and not evaluation.coverage_keys
+
+    @property
+    def truth(self) -> Array:
+        return self.evaluation.rows.truth
+
+    @property
+    def weights(self) -> Floats | None:
+        return self.evaluation.rows.weights
 
     def _sums(
         self,
@@ -67,11 +73,11 @@ class ResampledClassifier(Resampled):
         return self._sums(slice(None), np.zeros(len(self.truth), np.int32), 1, values)[:, 0]
 
     @cached_property
-    def _total(self) -> Floats:
+    def total(self) -> Floats:
         return self._sum(None)
 
     def mean(self, of_rows: Callable[[Any], Array]) -> Value:
-        return ratio(self._sum(of_rows(self.evaluation)), self._total)
+        return ratio(self._sum(of_rows(self.evaluation)), self.total)
 
     def right_share(self) -> Value:
         if self.rechosen is None:
@@ -96,11 +102,11 @@ class ResampledClassifier(Resampled):
             right += self.resampler.sums(
                 self.units[rows], np.arange(len(rows)), len(rows), weights, then=of_right_rows
             )[:, 0]
-        return ratio(right, self._total)
+        return ratio(right, self.total)
 
     def coverage(self) -> Value:
         asked = self.resampler.sums(self.units, np.zeros_like(self.units), 1, self.evaluation.rows.given_weights)
-        return ratio(self._total, asked[:, 0])
+        return ratio(self.total, asked[:, 0])
 
     def each(self, of_evaluation: Callable[[Any], float]) -> Value:
         weights = 1 if self.weights is None else self.weights
@@ -120,9 +126,9 @@ class ResampledClassifier(Resampled):
             self._sums(rows, columns + size * truth[rows, columns].astype(int), 2 * size, None, reaching), 2
         )
         positives = self.class_support()[:, -size:]
-        rest = self._total[:, None] - positives - fp
+        rest = self.total[:, None] - positives - fp
         return Counts(
-            tp, fp, (positives - tp).clip(0), np.where(rest > 1e-12 * self._total[:, None], rest, 0), thresholds
+            tp, fp, (positives - tp).clip(0), np.where(rest > 1e-12 * self.total[:, None], rest, 0), thresholds
         )
 
     @cached_property
@@ -140,7 +146,7 @@ class ResampledClassifier(Resampled):
             rows, classes = np.nonzero(truth | given)
             kinds = truth[rows, classes] + 2 * given[rows, classes] - 1
             fn, fp, tp = np.hsplit(self._sums(rows, classes + size * kinds, 3 * size), 3)
-            total = self._total
+            total = self.total
         rest = total[:, None] - tp - fp - fn
         return Counts(
             tp, fp, fn, np.where(rest > 1e-12 * total[:, None], rest, 0), self.evaluation.class_counts.threshold
@@ -194,8 +200,19 @@ class ResampledClassifier(Resampled):
         weights = evaluation.class_support()[self.classes] if metric.average == "weighted" else 1.0
         return float(mean_over(drops, ~np.isnan(drops) & evaluation.is_chosen[self.classes], weights))
 
+    def _variance_of(self, influences: Floats) -> float:
+        """Rows of one group err together, so their parts are added before they are squared (Obuchowski)."""
+        parts = influences if self.groups is None else np.bincount(self.groups, influences)
+        return float((parts**2).sum())
+
     def influences(self, index: int) -> Floats:
         return self._ranked_rows(index)[0].influences
+
+    def auc_variances(self, classes: list[int]) -> Floats:
+        return np.array([self._variance_of(self.influences(index)) for index in classes])
+
+    def auc_gap_variances(self, other: Self, pairs: list[tuple[int, int]]) -> Floats:
+        return np.array([self._variance_of(self.influences(ours) - other.influences(theirs)) for ours, theirs in pairs])
 
     def calibration_value(self, key: str) -> Value:
         if key not in CALIBRATION_METRICS:
@@ -228,7 +245,7 @@ class ResampledClassifier(Resampled):
         changes = self._sums(
             slice(None), np.zeros(len(costs), np.int32), 1, np.where(self.truth, -costs, costs), reaching
         )
-        return ratio((self._sum(costs * self.truth) + changes[:, 0]).clip(0), self._total)
+        return ratio((self._sum(costs * self.truth) + changes[:, 0]).clip(0), self.total)
 
     def _ks(self, index: int | None) -> Floats:
         def largest_lead(curves: Counts, _: int) -> Floats:
@@ -249,9 +266,15 @@ class ResampledClassifier(Resampled):
             bin_edges(USUAL_BINS, self.evaluation.score_type or "float64"), scores.reshape(-1), "right"
         )
         gaps = self._sums(rows, bins, USUAL_BINS, (scores - hits).reshape(-1))
-        return np.asarray(ratio(gaps, self._total[:, None] * scores.shape[1]))
+        return np.asarray(ratio(gaps, self.total[:, None] * scores.shape[1]))
+
+    def disagreements(self, other: Self, metric: Metric, pairs: list[tuple[int, int]] | None) -> Array:
+        classes: Sequence[tuple[int | None, int | None]] = pairs or [(None, None)]
+        both = ((self.successes(metric, a), other.successes(metric, b)) for a, b in classes)
+        return np.array([[(new & ~old).sum(), (old & ~new).sum(), len(new)] for new, old in both])
 
     def successes(self, metric: Metric, index: int | None) -> Mask:
+        """For each row that a proportion is a share of, whether it counts towards it."""
         if index is None and metric.of_rows is not None and self.task in metric.tasks:
             return metric.of_rows(self.evaluation) > 0
         truth, given = (
@@ -273,6 +296,11 @@ class ResampledClassifier(Resampled):
     def _everything(self) -> Basis:
         return self._basis(slice(None), np.zeros(len(self.truth), np.int32), 1)
 
+    def _having(self, of_predictions: bool) -> Basis:
+        """The rows that have each class, or were given it."""
+        side = self.evaluation.decided if of_predictions else self.truth
+        return self._basis(*self.evaluation.members(side), self.class_count)
+
     def _of_classes(self, denominator: str) -> Basis:
         count, units, members = self._everything
         if denominator == "rows":
@@ -280,10 +308,7 @@ class ResampledClassifier(Resampled):
         if denominator == "rarer":
             return Basis(*map(np.minimum, self._of_classes("positives"), self._of_classes("negatives")))
         of_predictions = denominator in ("flagged", "cleared") and self.evaluation.has_counts
-        side = self.evaluation.decided if of_predictions else self.truth
-        having: Basis = self.once(
-            ("basis", of_predictions), lambda: self._basis(*self.evaluation.members(side), self.class_count)
-        )
+        having: Basis = self.once(("basis", of_predictions), lambda: self._having(of_predictions))
         if denominator not in ("negatives", "cleared"):
             return having
         if not self.evaluation.has_class_rankings:

@@ -10,7 +10,7 @@ from hitmiss.core.findings import Finding, doubt, note, undefined
 from hitmiss.core.wording import counted, listing
 from hitmiss.metrics.metric import Counts
 from hitmiss.tasks.detection.accumulation import Totals, accumulate, mean_of_defined
-from hitmiss.tasks.detection.dataset import DIFFICULT, IGNORE, Dataset
+from hitmiss.tasks.detection.dataset import DIFFICULT, IGNORE, Census, Dataset
 from hitmiss.tasks.detection.matching import Matches, match
 from hitmiss.tasks.detection.protocols import SIZE_RANGES, Protocol
 
@@ -57,9 +57,8 @@ def _cap_reached(
         )
 
 
-def explanations(dataset: Dataset, protocol: Protocol, totals: Totals) -> Iterator[Finding]:
-    empty = totals.positives[:, 0] == 0
-    predicted = np.diff(dataset.ranked[0].starts)
+def explanations(dataset: Dataset, protocol: Protocol, totals: Totals, census: Census) -> Iterator[Finding]:
+    empty, predicted = totals.positives[:, 0] == 0, census.predictions
 
     def names(chosen: Mask) -> str:
         return listing(dataset.classes[index] for index in np.flatnonzero(chosen))
@@ -116,7 +115,7 @@ def explanations(dataset: Dataset, protocol: Protocol, totals: Totals) -> Iterat
         name: bit for name, bit in (("ignore", IGNORE), ("difficult", DIFFICULT)) if getattr(protocol, name) == "count"
     }
     for name, bit in idle.items():
-        if marked := int(np.count_nonzero(dataset.objects.flags & bit)):
+        if marked := int(census.flags[np.arange(len(census.flags)) & bit > 0].sum()):
             yield note(
                 "flag-has-no-effect",
                 f"The mark `{name}` on {counted(marked, 'object')} has no effect under {protocol.name}: "

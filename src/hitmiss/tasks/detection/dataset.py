@@ -115,6 +115,14 @@ class Predictions(NamedTuple):
         )
 
 
+class Census(NamedTuple):
+    """How many there are. Those of parts add up."""
+
+    objects: Longs  # of each class
+    predictions: Longs
+    flags: Longs  # objects with each combination
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """`images` are in the order that decides tied scores.
@@ -192,6 +200,11 @@ class Dataset:
     @property
     def image_count(self) -> int:
         return len(self.images.ids)
+
+    @cached_property
+    def census(self) -> Census:
+        objects = np.bincount(self.objects.label, minlength=len(self.classes))
+        return Census(objects, np.diff(self.ranked[0].starts), np.bincount(self.objects.flags, minlength=256))
 
     @cached_property
     def objects_by_image(self) -> Groups:

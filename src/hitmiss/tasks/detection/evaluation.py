@@ -1,6 +1,6 @@
 """A detector's evaluation."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -29,7 +29,7 @@ from hitmiss.tasks.dependence import dependence_text, shared_field
 from hitmiss.tasks.detection import caveats
 from hitmiss.tasks.detection.accumulation import Measure, Totals, accumulate, mean_of_defined, measures
 from hitmiss.tasks.detection.best_f1 import Counted, best_f1
-from hitmiss.tasks.detection.dataset import Dataset
+from hitmiss.tasks.detection.dataset import Census, Dataset
 from hitmiss.tasks.detection.decisions import Decisions
 from hitmiss.tasks.detection.matching import Matches, Outcomes, match, match_at_one_iou
 from hitmiss.tasks.detection.per_image import froc_curve, froc_value
@@ -69,6 +69,22 @@ class DetectionEvaluation(Evaluation):
     metadata: Mapping[str, Keyed] = field(default_factory=dict)  # more fields of the images, from a table
 
     @property
+    def outline(self) -> Dataset:
+        """For its images, classes and kind of shapes. On Dask it has only a few of the boxes."""
+        return self.dataset
+
+    @property
+    def census(self) -> Census:
+        return self.dataset.census
+
+    @property
+    def cap(self) -> int:
+        return self.matches.cap
+
+    def doubts_about_rules(self) -> Iterable[Finding]:
+        return caveats.doubts(self.dataset, self.protocol, self.matches, self.totals)
+
+    @property
     def map(self) -> float:
         return self.value("map")
 
@@ -78,7 +94,7 @@ class DetectionEvaluation(Evaluation):
 
     @property
     def has_scores(self) -> bool:
-        return len(self.dataset.predictions.scores) > 0
+        return bool(self.census.predictions.any())
 
     @property
     def has_probabilities(self) -> bool:
@@ -87,7 +103,7 @@ class DetectionEvaluation(Evaluation):
 
     @cached_property
     def measures(self) -> dict[str, Measure]:
-        return {one.key: one for one in measures(self.protocol, self.matches.cap, self.dataset.geometry)}
+        return {one.key: one for one in measures(self.protocol, self.cap, self.outline.geometry)}
 
     def unmet_needs(self, metric: Metric) -> list[str]:
         return super().unmet_needs(metric) + ["threshold"] * bool(metric.of_counts and not self.has_threshold)
@@ -127,7 +143,7 @@ class DetectionEvaluation(Evaluation):
 
     @cached_property
     def class_facts(self) -> dict[str, Array]:
-        return super().class_facts | {"predictions": np.diff(self.dataset.ranked[0].starts)}
+        return super().class_facts | {"predictions": self.census.predictions}
 
     def class_support(self) -> Array:
         return self.totals.positives[:, 0]
@@ -138,8 +154,7 @@ class DetectionEvaluation(Evaluation):
 
     @property
     def is_idle(self) -> Mask:
-        objects = np.bincount(self.dataset.objects.label, minlength=len(self.classes))
-        return np.asarray(objects + np.diff(self.dataset.ranked[0].starts) == 0)
+        return np.asarray(self.census.objects + self.census.predictions == 0)
 
     def pool(self, counts: Counts, among: Array | slice = EVERY_CLASS) -> Counts:
         images = counts.images[:, 0] if np.ndim(counts.images) else counts.images
@@ -158,7 +173,7 @@ class DetectionEvaluation(Evaluation):
             return mean_of_defined(self.kept[key, "of classes"]) if pooled else self.kept[key, "of classes"]
         measure = self.measures[key]
         values = measure.per_class(self.totals) if measure.at_best_f1 is None else self._best_f1[measure.at_best_f1]
-        return mean_of_defined(np.where(measure.is_in_mean(self.dataset), values, np.nan)) if pooled else values
+        return mean_of_defined(np.where(measure.is_in_mean(self.outline), values, np.nan)) if pooled else values
 
     def counted(self) -> Counted:
         """At the usual IoU."""
@@ -174,7 +189,7 @@ class DetectionEvaluation(Evaluation):
 
     @property
     def has_overlaps(self) -> bool:
-        return not self.dataset.geometry.matches_all
+        return not self.outline.geometry.matches_all
 
     def iou_in_use(self, iou: float | None = None) -> float:
         return usual_iou(self.protocol) if iou is None else check_iou(iou)
@@ -269,9 +284,9 @@ class DetectionEvaluation(Evaluation):
     @property
     def sizes(self) -> dict[str, float]:
         return {
-            "images": self.dataset.image_count,
+            "images": self.outline.image_count,
             "objects": self.positives(None),
-            "predictions": len(self.dataset.predictions.scores) - int(np.sum(self.dataset.copies)),
+            "predictions": int(self.census.predictions.sum() - np.sum(self.outline.copies)),
         }
 
     @property
@@ -281,7 +296,7 @@ class DetectionEvaluation(Evaluation):
     def dependence(self) -> str:
         if self.image_groups is not None:
             return ""
-        fields = self.dataset.images.fields
+        fields = self.outline.images.fields
         heading, sign = shared_field(dict.fromkeys([*self.metadata, *fields[0], *fields[-1]]), self.unit_column)
         return heading and dependence_text(len(fields), "images", sign, as_groups(heading, False))
 
@@ -310,12 +325,12 @@ class DetectionEvaluation(Evaluation):
     def unit_column(self, by: ArrayLike) -> Column:
         from hitmiss.tasks.detection.image_fields import image_column
 
-        return image_column(self.dataset.images, self.metadata, by)
+        return image_column(self.outline.images, self.metadata, by)
 
     def grouped(self, by: ArrayLike) -> Self:
         from hitmiss.tasks.detection.image_fields import image_groups
 
-        groups = image_groups(self.dataset.images, self.unit_column(by))
+        groups = image_groups(self.outline.images, self.unit_column(by))
         settings = {**self.input_settings, "groups": by if isinstance(by, str) else len(groups.values)}
         return replace(self, image_groups=groups, input_settings=settings)
 
@@ -352,9 +367,9 @@ class DetectionEvaluation(Evaluation):
     def findings(self) -> list[Finding]:
         is_asked = self.benchmark_keys or any(is_froc_key(key) or key in _PER_IMAGE for key in self.asked)
         is_used = is_asked or (self.tuning and "fp" in self.tuning.rule.partition("<")[0] and "<" in self.tuning.rule)
-        if self.dataset.lists_images or not (is_used or self.has_threshold):
+        if self.outline.lists_images or not (is_used or self.has_threshold):
             return super().findings
-        return warnings_first([*super().findings, *caveats.unlisted_images(self.dataset, bool(is_used))])
+        return warnings_first([*super().findings, *caveats.unlisted_images(self.outline, bool(is_used))])
 
     @property
     def settings(self) -> dict[str, object]:
@@ -369,8 +384,8 @@ class DetectionEvaluation(Evaluation):
 
     @property
     def usual_layout(self) -> Layout:
-        geometry, protocol = self.dataset.geometry, self.protocol
-        overlap = self.dataset.objects.boxes.overlap_name
+        geometry, protocol = self.outline.geometry, self.protocol
+        overlap = self.outline.objects.boxes.overlap_name
         rules = message("under_protocol", protocol=protocol.name, overlap=overlap, ious=rule_text(protocol, "iou"))
         # With a single IoU, AP50 would only repeat AP.
         shown = [one for one in self.measures.values() if one.iou is None or len(protocol.iou) > 1]
@@ -432,11 +447,11 @@ def evaluate_dataset(dataset: Dataset, protocol: Protocol, matches: Matches | No
 
 def finished(evaluation: DetectionEvaluation, threshold: ArrayLike, beta: float | None) -> DetectionEvaluation:
     """As the caller gets it: with the protocol's caveats and the threshold, and after the warnings."""
-    dataset, protocol, totals = evaluation.dataset, evaluation.protocol, evaluation.totals
+    dataset, protocol, totals = evaluation.outline, evaluation.protocol, evaluation.totals
     evaluation = evaluation.with_findings(
         [
-            *caveats.doubts(dataset, protocol, evaluation.matches, totals),
-            *caveats.explanations(dataset, protocol, totals),
+            *evaluation.doubts_about_rules(),
+            *caveats.explanations(dataset, protocol, totals, evaluation.census),
         ],
         threshold=None if threshold is None else check_class_thresholds(threshold, dataset.classes),
         beta=None if beta is None else check_beta(beta),

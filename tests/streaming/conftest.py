@@ -1,0 +1,1 @@
+from support.cluster import client, cluster  # noqa: F401
