@@ -20,7 +20,7 @@ target_include_directories(_native SYSTEM PRIVATE "${SIMDJSON_DIR}")
 
 # A fused multiply-add would move an IoU that lies exactly on a threshold.
 if(MSVC)
-  target_compile_options(_native PRIVATE /fp:precise)
+  target_compile_options(_native PRIVATE /fp:precise /utf-8 /bigobj)
 else()
   target_compile_options(_native PRIVATE -ffp-contract=off -fno-trapping-math -Wall -Wextra)
 endif()

@@ -3,7 +3,7 @@ BIN := .venv/bin
 FUZZ ?= --seconds 1200
 SOURCES := pyproject.toml CMakeLists.txt $(wildcard native/*)
 
-.PHONY: demo test lint benchmark fuzz wheel
+.PHONY: demo test lint benchmark fuzz other-builds wheel
 
 .venv/installed: $(SOURCES)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -37,6 +37,9 @@ benchmark: .venv/with-benchmark
 
 fuzz: .venv/installed
 	$(BIN)/python fuzz/run.py $(FUZZ)
+
+other-builds: .venv/installed
+	fuzz/other_builds.sh
 
 # Builds the source distribution and a wheel from that, and tries the wheel in a clean environment elsewhere.
 wheel: .venv/installed

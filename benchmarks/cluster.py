@@ -4,7 +4,9 @@ The command runs in a process of its own, whose memory is the client's.
 """
 
 import json
+import logging
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -18,6 +20,13 @@ from workloads import binary_scores, scene
 
 ROWS_PER_FILE, IMAGES_PER_FILE = 5_000_000, 10_000
 SITES = ["east", "north", "south", "west"]
+# The peak that the system tells a parent starts from the parent's own, so the command reports its peak itself.
+COMMAND = """
+import atexit, sys
+from hitmiss.cli.app import start
+atexit.register(lambda: print(open("/proc/self/status").read(), file=sys.stderr))
+start()
+"""
 
 
 def peak_megabytes():
@@ -43,23 +52,26 @@ def boxes(count, folder):
             columns["image_id"] += number * IMAGES_PER_FILE
             corners = dict(zip("xywh", columns.pop("bbox").T, strict=True))
             pl.DataFrame(columns | corners).write_parquet(folder / f"{side}/{number}.parquet")
-    return ["detection", folder / "truth", folder / "found", "--unknown-images", "background"], []
+    return ["detection", folder / "truth/*.parquet", folder / "found/*.parquet", "--unknown-images", "background"], []
 
 
 def run(words):
     """The command's metrics, its seconds and its peak MB."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "hitmiss", *words, "--json"], stdout=subprocess.PIPE)
-    printed = process.stdout.read()
-    usage = os.wait4(process.pid, 0)[2]
-    return json.loads(printed)["metrics"], time.perf_counter() - start, usage.ru_maxrss / 1024
+    ran = subprocess.run([sys.executable, "-c", COMMAND, *words, "--json"], capture_output=True, text=True)
+    if ran.returncode:
+        sys.exit(ran.stderr)
+    peak = int(re.search(r"VmHWM:\s*(\d+)", ran.stderr)[1]) / 1024
+    return json.loads(ran.stdout)["metrics"], time.perf_counter() - start, peak
 
 
 def measure(work, count, folder):
     words, asked = work(count, folder)
     quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with (
-        LocalCluster(host="127.0.0.1", n_workers=2, threads_per_worker=1, memory_limit="1GB", **quiet) as cluster,
+        LocalCluster(
+            host="127.0.0.1", silence_logs=logging.ERROR, n_workers=2, threads_per_worker=1, memory_limit="1GB", **quiet
+        ) as cluster,
         Client(cluster) as client,
     ):
         workers = client.run(os.getpid)

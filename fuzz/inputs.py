@@ -1,4 +1,4 @@
-"""COCO documents, runs and polygons that are nearly right."""
+"""COCO documents, lines of numbers, runs and polygons that are nearly right."""
 
 import json
 import math
@@ -65,6 +65,38 @@ def records(random, geometry, predictions):
         decoy = {"more": random.choice([[{keys[0]: 1}, {keys[0]: 2}], f'}}, {{"{keys[0]}"'])}
         found.append({key: record[key] for key in keys} | (decoy if random.random() < 0.03 else {}))
     return found
+
+
+def number(random):
+    value = random.uniform(-1, 9) * 10.0 ** random.choice([0, 0, 0, 2, 5, -4, 30, -320])
+    return random.choice([value, round(value, random.randrange(8)), random.randrange(10 ** random.randrange(1, 21))])
+
+
+def alike_records(random, predictions):
+    """As a program writes them, and enough of them for the shortcut."""
+    keys = ["image_id", "category_id", "bbox", *(["score"] if predictions else ["id", "area", "iscrowd"])]
+    random.shuffle(keys)
+
+    def value(key):
+        if key == "bbox":
+            return [number(random) for _ in range(4)]
+        return number(random) if key in ("score", "area") else random.randrange(10 ** random.randrange(1, 19))
+
+    listed = [{key: value(key) for key in keys} for _ in range(random.randrange(8, 40))]
+    return json.dumps(listed, **random.choice([{}, {"separators": (",", ":")}, {"indent": 1}, {"indent": 24}])).encode()
+
+
+def lines(random):
+    """A word and then numbers on each, as in YOLO's files."""
+    heads, count = random.choice([["0", "17", "1.0", "1e2", "-3"], ["007", "dog", "개", "nan"]]), random.randrange(4, 7)
+    rows = [
+        random.choice(" \t").join([random.choice(heads), *(str(number(random)) for _ in range(count))])
+        for _ in range(random.randrange(6))
+    ]
+    data = random.choice(["\n", " \n\n"]).join(rows).encode()
+    for _ in range(random.choice([0, 0, 1, 2])):
+        data = damaged(random, data)
+    return data.decode(errors="replace")
 
 
 def dataset(random, geometry):

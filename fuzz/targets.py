@@ -3,7 +3,7 @@
 import atexit
 import json
 import tempfile
-from contextlib import redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -17,7 +17,7 @@ from hitmiss import _native
 from hitmiss.core import threads
 from hitmiss.integrations.coco import COCO, COCOeval
 from hitmiss.readers.detection_options import reading_options
-from hitmiss.readers.formats import coco_records
+from hitmiss.readers.formats import coco_records, text_rows
 
 FOLDER = tempfile.TemporaryDirectory()
 atexit.register(FOLDER.cleanup)
@@ -66,6 +66,37 @@ def pieces_equal_the_whole(random):
     if isinstance(whole, str):
         return "refused"
     assert np.array_equal(np.frombuffer(whole[2][0]).reshape(-1, 4), boxes, equal_nan=True) or not boxes.size
+    return "read"
+
+
+def alike_records(random):
+    """A first record with a key of no meaning turns the shortcut off, and must change nothing else."""
+    predictions, read = random.random() < 0.5, False
+    text = inputs.alike_records(random, predictions)[1:]
+    for _ in range(10):
+        piece = text[:20] + inputs.damaged(random, text[20:])
+        fast, plain = (
+            _native.read_coco_records(one, predictions, "bbox") for one in (piece, piece.replace(b"{", b'{"x":0,', 1))
+        )
+        assert bool(fast[-2]) == bool(plain[-2])
+        if not fast[-2]:
+            assert [one.tobytes() for one in fast[0]] == [one.tobytes() for one in plain[0]]
+            read = True
+    return "read" if read else "refused"
+
+
+def lines_of_numbers(random):
+    """What the native reader takes, the one in Python reads the same."""
+    texts = [inputs.lines(random) for _ in range(random.randrange(1, 4))]
+    arguments = [f"{number}.txt" for number in range(len(texts))], texts, random.choice([4, 5])
+    if (fast := text_rows._read_tidy(*arguments)) is None:
+        return "refused"
+    plain = text_rows._read_untidy(*arguments)
+    assert fast.numbers.tobytes() == plain.numbers.tobytes()
+    assert fast.counts.tolist() == plain.counts.tolist()
+    for row in range(len(fast.counts)):
+        told = [(repr(rows.heads.values[rows.heads.codes[row]]), rows.locate(row)) for rows in (fast, plain)]
+        assert told[0] == told[1]
     return "read"
 
 
@@ -185,24 +216,37 @@ def _through_the_stand_in():
         run.accumulate()
 
 
+@contextmanager
+def recording(kept=lambda arguments: arguments):
+    """Collects the arguments of each call, by function. In the end every native function must have been called."""
+    calls = {}
+
+    def recorded(name, function):
+        return lambda *arguments: (calls.setdefault(name, []).append(kept(arguments)), function(*arguments))[1]
+
+    functions = {name: one for name, one in vars(_native).items() if callable(one) and not name.startswith("_")}
+    with mock.patch.multiple(_native, **{name: recorded(name, one) for name, one in functions.items()}):
+        yield calls
+    assert calls.keys() == functions.keys(), functions.keys() - calls.keys()
+
+
+def call_every_function(rows):
+    with mock.patch.object(_native, "ranking_areas", wraps=_native.ranking_areas) as areas:
+        _every_kind_of_work(Random(0), rows)
+    _native.additive_areas(*areas.call_args_list[0].args)
+    _through_the_stand_in()
+    _native.halve_scores(np.arange(300.0), np.arange(300))
+    _native.mask_edges(_native.compress_runs(np.arange(20)))
+    _native.read_text_rows(["0 0.5 0.5 0.25 1e-3\n"], 0)
+    for overlap in ("rectangle", "probiou"):
+        _evaluate_corners(Random(0), overlap, 0)
+
+
 @cache
 def _recorded_calls():
     """Sound arguments for every native function."""
-    calls = {}
-
-    def recording(name, function):
-        return lambda *arguments: (calls.setdefault(name, []).append(arguments), function(*arguments))[1]
-
-    functions = {name: one for name, one in vars(_native).items() if callable(one) and not name.startswith("_")}
-    with mock.patch.multiple(_native, **{name: recording(name, one) for name, one in functions.items()}):
-        _every_kind_of_work(Random(0), 200)
-        _through_the_stand_in()
-        _native.halve_scores(np.arange(300.0), np.arange(300))
-        _native.additive_areas(*calls["ranking_areas"][0])
-        _native.mask_edges(_native.compress_runs(np.arange(20)))
-        for overlap in ("rectangle", "probiou"):
-            _evaluate_corners(Random(0), overlap, 0)
-    assert calls.keys() == functions.keys(), functions.keys() - calls.keys()
+    with recording() as calls:
+        call_every_function(rows=200)
     return calls
 
 
@@ -250,5 +294,15 @@ def threads_change_nothing(random):
     return "read"
 
 
-SINGLE = [any_piece, pieces_equal_the_whole, run_lengths, polygons, quadrilaterals, whole_evaluation, odd_arrays]
+GENERATED = [
+    any_piece,
+    pieces_equal_the_whole,
+    alike_records,
+    lines_of_numbers,
+    run_lengths,
+    polygons,
+    quadrilaterals,
+    whole_evaluation,
+]
+SINGLE = [*GENERATED, odd_arrays]
 THREADED = [threads_change_nothing]

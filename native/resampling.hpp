@@ -34,9 +34,14 @@ class Draws {
 };
 
 inline void add_scaled(double* __restrict totals, const double* __restrict counts, double scale) {
-    // Unless it is told, GCC may fuse this loop with the caller's, and then vectorises neither.
-#pragma GCC unroll 32
+#ifdef __GNUC__
+    // Left to itself, GCC may fuse this loop with the caller's, and then vectorises neither.
+    typedef double Four __attribute__((vector_size(32), aligned(8), may_alias));
+    for (size_t i = 0; i < resamples_at_once; i += 4)
+        *reinterpret_cast<Four*>(totals + i) += scale * *reinterpret_cast<const Four*>(counts + i);
+#else
     for (size_t i = 0; i < resamples_at_once; ++i) totals[i] += scale * counts[i];
+#endif
 }
 
 // Adds each row's value, 1 if there are none, to sums[key][resample].

@@ -74,10 +74,19 @@ def test_commands(page, command):
         assert run.status == 0, run.err
 
 
+@pages_with("console")
+def test_shown_output_is_real(page, command):
+    shown = re.findall(r"^\$ hitmiss (.*?)\n(.*?)^\.\.\.$", "".join(blocks(page, "console")), re.MULTILINE | re.DOTALL)
+    assert shown
+    for line, output in shown:
+        assert command(*shlex.split(line)).out.startswith(output)
+
+
 @pytest.mark.parametrize("name", ["README", "docs/guide"])
 def test_translations_have_the_same_examples(name):
     english, korean = (
-        (blocks(page, "(?:python|pycon)"), commands(page)) for page in (ROOT / f"{name}.md", ROOT / f"{name}.ko.md")
+        (blocks(page, "(?:python|pycon|console)"), commands(page))
+        for page in (ROOT / f"{name}.md", ROOT / f"{name}.ko.md")
     )
     assert english == korean
 

@@ -44,7 +44,7 @@ def test_names_stay_text_on_a_phone(show, tmp_path, language):
     assert page.locator("img").count() == 0 < page.locator(".crop").count()
     page.click(".crop")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert ("임계값 탐색기" in page.inner_text("main")) == (language == "ko")
+    assert ("임곗값 탐색기" in page.inner_text("main")) == (language == "ko")
 
 
 def test_both_languages_have_every_text_with_the_same_blanks():

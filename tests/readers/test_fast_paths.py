@@ -162,6 +162,7 @@ def test_results_do_not_depend_on_the_threads(monkeypatch):
     assert seen == seen[:1] * 4
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only on Linux is a fork usual.")
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::RuntimeWarning")
 def test_threads_survive_a_fork():
     before = numbers()
@@ -169,6 +170,7 @@ def test_threads_survive_a_fork():
         assert pool.apply_async(numbers).get(timeout=60) == before
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot signal a thread.")
 def test_ctrl_c_stops_the_waiting_work():
     done, main = [], threading.get_ident()
 

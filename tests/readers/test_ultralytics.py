@@ -1,6 +1,7 @@
 """Data sets and runs as Ultralytics lays them out, and the objects that it and supervision hand over."""
 
 import json
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -67,6 +68,7 @@ def test_a_refusal_lists_where_it_looked_and_two_places_get_a_warning(here):
     assert "path-ambiguous" in warnings_of(hm.detection("cfg/data.yaml", "run"))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Links need a privilege there.")
 def test_linked_folders_count(here):
     data_set(here, {"a.jpg": BOX})
     other = data_set(here / "other", {"b.jpg": BOX})

@@ -1,11 +1,11 @@
 import os
 import pickle
-import signal
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
+import psutil
 import pytest
 from distributed import SchedulerPlugin
 from pytest import approx
@@ -69,7 +69,7 @@ def test_a_worker_dies_in_the_middle(client, command, tmp_path):
             if finish == "memory" and "shuffle" in str(key) and worker in pids:
                 self.seen += 1
                 if self.seen == 5:
-                    os.kill(pids[worker], signal.SIGKILL)
+                    psutil.Process(pids[worker]).kill()
 
     client.cluster.scheduler.add_plugin(Assassin())
     arguments = ["classification", tmp_path / "*.parquet", "--positive", "yes", "--json"]

@@ -1,5 +1,6 @@
 """Writes tables, findings and errors to the terminal."""
 
+import errno
 import json
 import os
 import sys
@@ -13,6 +14,8 @@ from hitmiss.core.plain_tables import lines
 from hitmiss.core.wording import printable
 
 _STYLES = {"title": "bold", "header": "dim", "row": "", "note": "dim", "warning": "bold yellow", "error": "bold red"}
+# Windows reports a write to a closed pipe as an invalid argument.
+_PIPE_CLOSED = {"posix": [errno.EPIPE], "nt": [errno.EPIPE, errno.EINVAL]}
 
 
 def _write(stream: TextIO, rows: Iterable[Sequence[tuple[str, str]]], wrap: bool = False) -> None:
@@ -36,7 +39,7 @@ def _write_plain(stream: TextIO, text: str) -> None:
         # What could not be written would fail once more when Python flushes it at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         # A reader such as `head` has seen enough. The exit status still says whether the gates passed.
-        if not isinstance(error, BrokenPipeError):
+        if error.errno not in _PIPE_CLOSED[os.name]:
             raise
 
 

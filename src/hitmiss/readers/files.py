@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeAlias
@@ -121,6 +121,19 @@ def is_within(path: str, folder: str) -> bool:
     """Or is that folder. Both are absolute."""
     path, folder = (os.path.normcase(os.path.join(one, "")) for one in (path, folder))
     return path.startswith(folder)
+
+
+def common_folder(paths: Iterable[str]) -> str:
+    """The deepest one that holds all these files. It is empty if there is no file, or they lie on several drives."""
+    try:
+        return os.path.commonpath(list({os.path.dirname(os.path.abspath(path)) for path in paths}))
+    except ValueError:
+        return ""
+
+
+def name_within(path: str, folder: str) -> str:
+    """Relative to a folder that holds it, or the whole path where that is empty. The same on every system."""
+    return os.path.abspath(path)[len(os.path.join(folder, "")) :].replace(os.sep, "/")
 
 
 def _walk(folder: str, nested: bool, above: frozenset[str] = frozenset()) -> Iterator[str]:

@@ -60,6 +60,7 @@ class Analysis:
     baseline: Evaluation | None = None
     by: Mapping[str, ArrayLike] = field(default_factory=dict)
     validated: "ThresholdChoice | None" = None  # made on other data
+    sliced: dict[str, dict[str, Slice]] = field(default_factory=dict)  # a copy with more intervals shares these
 
     @cached_property
     def settings(self) -> "Settings":
@@ -177,7 +178,8 @@ class Analysis:
 
     @cached_property
     def slices(self) -> dict[str, dict[str, Slice]]:
-        return {name: self._sliced(by) for name, by in self.by.items()}
+        self.sliced.update((name, self._sliced(by)) for name, by in self.by.items() if name not in self.sliced)
+        return self.sliced
 
     @cached_property
     def gaps(self) -> "dict[str, dict[str, Gap]]":

@@ -11,6 +11,7 @@ from hitmiss.core.errors import InputError, option
 from hitmiss.core.wording import quoted
 from hitmiss.present.outlines import PERSON_KEYPOINTS
 from hitmiss.present.pictures import frames_of
+from hitmiss.readers.files import common_folder, name_within
 from hitmiss.tasks.detection.dataset import CROWD, INHERITED, Images
 from hitmiss.tasks.detection.evaluation import DetectionEvaluation
 from hitmiss.tasks.detection.geometry.boxes import Boxes
@@ -61,11 +62,10 @@ def keypoint_names(evaluation: DetectionEvaluation) -> list[str]:
 
 
 def _file_names(images: Images, places: list[int]) -> Iterator[tuple[str, str]]:
-    folders = {os.path.dirname(os.path.abspath(path)) for path in images.files if path}
-    folder = os.path.commonpath(list(folders)) if folders else ""
+    folder = common_folder(filter(None, images.files))
     for place in places:
         path = images.files[place]
-        name = os.path.relpath(path, folder).replace(os.sep, "/") if path else images.names[place]
+        name = name_within(path, folder) if path else images.names[place]
         name = name or f"{images.ids[place]}.jpg"
         yield name, f"{os.path.basename(folder) or 'images'}/{name}"
 

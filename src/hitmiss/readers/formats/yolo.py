@@ -129,8 +129,8 @@ def _read_split(path: str, settings: Mapping[str, object], roots: Roots, options
         orphans = sorted(set(label_files(folder, nested=True)).difference(labels))
         findings += files.left_out(folder, orphans, lambda _: False, "")
     order = [*labelled, *sorted(set(range(len(pictures))) - set(labelled))]
-    top = os.path.commonpath([os.path.dirname(os.path.abspath(picture)) for picture in pictures])
-    names = [os.path.abspath(pictures[place])[len(os.path.join(top, "")) :] for place in order]
+    top = files.common_folder(pictures)
+    names = [files.name_within(pictures[place], top) for place in order]
     stems = [canonical(without_image_suffix(name)) for name in names]
     on_disk = [pictures[place] if os.path.exists(pictures[place]) else None for place in order]
     images = Images.of(

@@ -52,7 +52,15 @@ def matched_rows(evaluation: DetectionEvaluation, places: Array, floors: Floats)
     found, matches = evaluation.dataset.predictions, evaluation.matches
     (hit, excused), rows = matches.lanes[0].claims.T, np.flatnonzero(matches.ranks < matches.cap)
     order = places[found.image].astype(np.int64) << 32 | matches.ranks
-    columns = (found.scores, order, found.label, hit, hit | excused, matches.outside, range_of(found.scores, floors))
+    columns: tuple[Array, ...] = (
+        found.scores,
+        order,
+        found.label,
+        hit,
+        hit | excused,
+        matches.outside,
+        range_of(found.scores, floors),
+    )
     return graphs.frame_of(
         {name: one[rows].astype(kind) for (name, kind), one in zip(_COLUMNS.items(), columns, strict=True)}
     )

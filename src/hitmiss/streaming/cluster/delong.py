@@ -39,7 +39,7 @@ def _wrong_shares(stretch: Stretch) -> Floats:
     (hits, false_alarms, hits_before, false_alarms_before), around = stretch.counts, stretch.around
     of_hits = ratio(false_alarms + false_alarms_before, 2 * around.negatives)
     of_negatives = ratio(2 * around.positives - hits - hits_before, 2 * around.positives)
-    return np.where(stretch.is_hit, of_hits[stretch.steps], of_negatives[stretch.steps])
+    return np.asarray(np.where(stretch.is_hit, of_hits[stretch.steps], of_negatives[stretch.steps]))
 
 
 def range_moments(stretch: Stretch, frame: Any) -> Floats:

@@ -1,5 +1,6 @@
 """The few kinds of Dask graph that hitmiss builds. They run on the current client, or else on Dask's own scheduler."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial, update_wrapper
 from typing import Any
@@ -32,8 +33,15 @@ def shared(value: object) -> Any:
     return from_extra("dask", "dask").delayed(value, traverse=False)
 
 
+def _sent(send: Callable[..., Sequence[Any]], tasks: Sequence[Any]) -> list[Any]:
+    with warnings.catch_warnings():
+        # The ids of many images make a graph large, and Dask's advice about that is none that a user could follow.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return list(send(*tasks))
+
+
 def computed(tasks: Sequence[Any]) -> list[Any]:
-    return list(from_extra("dask", "dask").compute(*tasks))
+    return _sent(from_extra("dask", "dask").compute, tasks)
 
 
 def combined(tasks: Sequence[Any], combine: Callable[[list[Any]], Any]) -> Any:
@@ -66,4 +74,4 @@ def by_key(combine: Callable[[list[Any]], Any], parts: list[dict[Any, Any]]) -> 
 
 def persisted(tasks: Sequence[Any]) -> list[Any]:
     """They stay with the workers, on their disks if need be, for as long as these are kept."""
-    return list(from_extra("dask", "dask").persist(*tasks))
+    return _sent(from_extra("dask", "dask").persist, tasks)

@@ -20,7 +20,7 @@ from hitmiss.streaming.cluster import remote
 from hitmiss.streaming.cluster.graphs import delayed, shared
 
 # A task's memory follows these, and not the size of the whole.
-ROWS_PER_TASK = 1_000_000
+ROWS_PER_TASK = 500_000
 _COLUMNS_AT_THAT = 5
 
 
