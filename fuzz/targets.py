@@ -55,7 +55,7 @@ def pieces_equal_the_whole(random):
     geometry = random.choice(GEOMETRIES)
     wanted = coco_records.Wanted("file", random.random() < 0.5, reading_options(geometry=geometry))
     text = b"[" + inputs.as_file(random, inputs.records(random, geometry, wanted.predictions))[1:]
-    whole = _in_pieces(text, wanted, 1 << 30)
+    whole = _in_pieces(text, wanted, len(text))
     pieces = _in_pieces(text, wanted, random.randrange(20, 600))
     # Text after the list is the caller's to refuse, but a piece that reaches into it may do so first.
     assert pieces == whole or (isinstance(whole, str) and isinstance(pieces, tuple) and text[pieces[1] :].strip())

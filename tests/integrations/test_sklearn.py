@@ -85,7 +85,9 @@ def test_weights_searches_early_stopping_and_tuning(key, name, routed):
             if routed:
                 assert scoring.set_score_request(sample_weight=True) is scoring
                 model.set_fit_request(sample_weight=True)
-            search = GridSearchCV(model, {"C": [0.01, 1]}, scoring={"a": scoring, "b": scoring}, refit="a", cv=3)
+            search = GridSearchCV(
+                model, {"fit_intercept": [False, True]}, scoring={"a": scoring, "b": scoring}, refit="a", cv=3
+            )
             found = [*search.fit(features, truth, sample_weight=weights).cv_results_["mean_test_b"]]
             boosted = HistGradientBoostingClassifier(scoring=scoring, early_stopping=True, max_iter=4, random_state=0)
             found += [*boosted.fit(features, truth, sample_weight=weights).validation_score_]
@@ -100,10 +102,16 @@ def test_weights_searches_early_stopping_and_tuning(key, name, routed):
 
 
 def test_routed_weights_are_never_dropped_silently():
-    features, truth = make_classification(60, random_state=0)
+    """Where the scorer has not asked for them, scikit-learn refuses before 1.10, and then passes them on."""
+    features, truth = make_classification(60, flip_y=0.4, random_state=0)
+
+    def outcome(scoring):
+        model = LogisticRegression().set_fit_request(sample_weight=True)
+        search = GridSearchCV(model, {"fit_intercept": [True]}, scoring=scoring)
+        try:
+            return round(search.fit(features, truth, sample_weight=np.arange(60.0) ** 2).best_score_, 12)
+        except ValueError as error:
+            return "refused" if "sample_weight" in str(error) else error
+
     with config_context(enable_metadata_routing=True):
-        search = GridSearchCV(
-            LogisticRegression().set_fit_request(sample_weight=True), {"C": [1]}, scoring=scorer("f1")
-        )
-        with pytest.raises(ValueError, match="sample_weight"):
-            search.fit(features, truth, sample_weight=np.ones(60))
+        assert outcome(scorer("f1")) == outcome("f1")

@@ -27,6 +27,9 @@ def test_against_other_tools(seed):
     risks = risks.round(2).clip(0.01, 0.99) if seed % 2 else risks
     result, odds, flagged = hm.binary(truth, risks, threshold=0.3), special.logit(risks), risks >= 0.3
     positive, negative = metrics.class_likelihood_ratios(truth, flagged)
+    # scikit-learn 1.10 has alpha in the place of C.
+    no_penalty = {"alpha": 0} if "alpha" in LogisticRegression().get_params() else {"C": 1e12}
+    unpenalised = LogisticRegression(tol=1e-10, **no_penalty)
     expected = {
         "lr_positive": positive,
         "lr_negative": negative,
@@ -37,7 +40,7 @@ def test_against_other_tools(seed):
         "gini": 2 * metrics.roc_auc_score(truth, risks) - 1,
         "observed_expected": truth.sum() / risks.sum(),
         "scaled_brier": 1 - metrics.brier_score_loss(truth, risks) / truth.var(),
-        "calibration_slope": LogisticRegression(C=1e12, tol=1e-10).fit(odds[:, None], truth).coef_[0, 0],
+        "calibration_slope": unpenalised.fit(odds[:, None], truth).coef_[0, 0],
         "calibration_intercept": optimize.brentq(lambda add: (special.expit(odds + add) - truth).sum(), -9, 9),
     }
     assert {key: getattr(result, key) for key in expected} == approx(expected, rel=1e-6)
