@@ -206,9 +206,8 @@ def look_like_fractions(coordinates: Floats) -> bool:
     if not len(coordinates) or (np.abs(coordinates[:64]) > _WILDEST_FRACTION).any():
         return False
     farthest = max(coordinates.max(), -coordinates.min())
-    if farthest > _WILDEST_FRACTION or (
-        farthest > 2 and np.count_nonzero(np.abs(coordinates) > 2) > len(coordinates) / 1000
-    ):
+    far_out = np.count_nonzero((coordinates > 2) | (coordinates < -2)) if farthest > 2 else 0
+    if farthest > _WILDEST_FRACTION or far_out > len(coordinates) / 1000:
         return False
     return bool((spread(coordinates, 10_000).max(axis=1) <= 1).mean() >= 0.5)
 
