@@ -32,6 +32,14 @@ def test_the_class_table_sorts_and_searches(show):
     assert names() == ["class3", "class30"]
 
 
+def test_a_narrow_interval_has_two_different_ends(show):
+    """Wilson's for 90,000 of 100,000 is 0.9 give or take 1.96 * sqrt(0.09 / 100,000), or 0.0019."""
+    truth = np.arange(400_000) % 2
+    predicted = truth * (np.arange(400_000) % 20 != 1)
+    page = show(hm.binary(truth, predicted=predicted), by=np.arange(400_000) < 200_000)
+    assert "0.8981\N{EN DASH}0.9018" in page.locator(".ranged small").all_inner_texts()
+
+
 @pytest.mark.parametrize("language", ["en", "ko"])
 def test_names_stay_text_on_a_phone(show, tmp_path, language):
     truth, predictions = natural(0, images=12)

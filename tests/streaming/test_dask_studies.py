@@ -8,6 +8,7 @@ import dask.dataframe as dd
 import fsspec
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from pytest import approx
 
@@ -160,6 +161,15 @@ def test_the_report(client, command, tmp_path, task):
         errors = json.loads(re.search(r'id="errors-data"[^>]*>(.*?)</script>', page)[1])
         data.append((errors, re.findall(r"<li[^>]*>.*?<b>[\d,]+</b>", page), re.findall(r'class="value">(.*?)<', page)))
     assert data[0] == data[1]
+
+
+def test_a_report_says_why_it_lists_no_more(client, command, tmp_path):
+    truth = np.arange(30_000) % 2
+    pl.DataFrame({"label": truth, "score": np.linspace(0, 1, 30_000)}).write_parquet(tmp_path / "rows.parquet")
+    page = tmp_path / "report.html"
+    command("classification", tmp_path / "rows.parquet", "--report", page, "--scheduler", client.scheduler.address)
+    said = re.search(r'id="left-out">(.*?)</p>', page.read_text(encoding="utf-8"))[1]
+    assert said == "Of 15,000 errors, 10,000 are listed: the worst of each class. Dask brings no more."
 
 
 def test_series_and_frames(client):

@@ -112,11 +112,12 @@ class ClassifierErrors:
             len(order)
         )
         rows = listing.rows_within(order, self._rows, room * (_FOR_ROWS_BESIDE_PICTURES if self.pictures else 1), costs)
-        kept, scenes, notes = (
-            np.array(list(rows), np.int64),
-            dict[int, Any](),
-            listing.rows_left_out(len(rows), len(order) if self.tallies is None else int(self.tallies["times"].sum())),
-        )
+        kept, scenes = np.array(list(rows), np.int64), dict[int, Any]()
+        total = len(order) if self.tallies is None else int(self.tallies["times"].sum())
+        notes = listing.rows_left_out(len(rows), total)
+        # Then it is not for want of room, and a larger file would not help.
+        if len(rows) == len(order) < total:
+            notes = [message("rows_on_dask", listed=amount(len(rows)), count=total)]
         if self.pictures:
             scenes, lacking = self._scenes(
                 columns["row"][kept], room - listing.size_of(list(rows.values())) - costs[: len(rows)].sum()

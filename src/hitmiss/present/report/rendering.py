@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from importlib import resources
+from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
@@ -55,6 +56,7 @@ def _environment(language: str) -> Environment:
         "say": words,
         "decimal": lambda value, places=4: decimal(value, places) if value == value else words(message("undefined")),
         "amount": amount,
+        "ends": _ends,
         "percent": lambda share: f"{100 * min(max(share, 0), 1):.1f}%",
         "packed": lambda value: Markup(packed(value)),
     }
@@ -65,6 +67,13 @@ def _environment(language: str) -> Environment:
         "style": Markup("".join(_asset(f"styles/{name}.css") for name in _STYLES)),
     }
     return environment
+
+
+def _ends(interval: Any) -> str:
+    """A narrow interval gets more decimals, or its ends would read the same."""
+    width = interval.high - interval.low
+    places = 2 + (0 < width < 0.05) + (0 < width < 0.005)
+    return f"{interval.low:.{places}f}–{interval.high:.{places}f}"  # noqa: RUF001
 
 
 def filled(template: str, language: str, **values: object) -> bytes:

@@ -84,7 +84,8 @@ def error_cases(evaluation: DetectionEvaluation) -> Cases:
     alarms, confused = np.array(list(evaluation.working_decisions().confused.items()), np.int32).reshape(-1, 2).T
     sides = _false_alarms(evaluation, alarms, confused), _misses(evaluation, alarms, confused)
     shares = np.concatenate([np.arange(len(side.kinds)) / max(len(side.kinds), 1) for side in sides])
-    return Cases(*map(np.concatenate, zip(*sides, strict=True))).take(np.argsort(shares, kind="stable"))
+    columns: list[Array] = [np.concatenate(pair) for pair in zip(*sides, strict=True)]
+    return Cases(*columns).take(np.argsort(shares, kind="stable"))
 
 
 def _alarm_boxes(evaluation: DetectionEvaluation, rows: Rows) -> tuple[Boxes, Rows]:
