@@ -21,7 +21,7 @@ def windows(monkeypatch):
 
     monkeypatch.setattr(ntpath, "abspath", absolute)
     for module in (files, yolo_paths):
-        monkeypatch.setattr(module, "os", SimpleNamespace(path=ntpath, sep="\\", curdir="."))
+        monkeypatch.setattr(module, "os", SimpleNamespace(path=ntpath, sep="\\"))
 
 
 @pytest.mark.parametrize(

@@ -11,13 +11,13 @@ from hitmiss.api.tables import checked, task_evaluation, with_tables
 from hitmiss.core.errors import InputError, option
 from hitmiss.core.findings import silenced
 from hitmiss.readers.classification import Columns, pick_baseline, pick_columns, pick_in_other_file
+from hitmiss.readers.files import is_remote
 from hitmiss.readers.join.rows import truth_rows
 from hitmiss.readers.table_options import TableRequest, TaskOptions
 from hitmiss.readers.table_pair import Tables, evaluated_headings, table_options
 from hitmiss.readers.tables.table import Table
 from hitmiss.streaming.cluster import graphs, partitions
 from hitmiss.streaming.cluster.evaluation import spread_evaluation
-from hitmiss.streaming.cluster.remote import is_remote
 from hitmiss.streaming.cluster.sample import sample_of
 from hitmiss.tasks.classifiers.evaluation import ClassifierEvaluation
 from hitmiss.tasks.evaluation import Evaluation, Origin

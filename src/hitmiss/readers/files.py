@@ -29,6 +29,10 @@ def shown_path(path: str) -> str:
     return "standard input" if path == STANDARD_INPUT else printable(path)
 
 
+def is_remote(path: str) -> bool:
+    return "://" in path
+
+
 @contextmanager
 def recording() -> Iterator[set[str]]:
     """Collects the paths that are read, so that no output can be written over one that a data set led to."""
@@ -47,7 +51,7 @@ def reading(path: str) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        advice = f"Remote tables are read only with {option('scheduler')}." if "://" in path else "Check the path."
+        advice = f"Remote tables are read only with {option('scheduler')}." if is_remote(path) else "Check the path."
         raise InputError(f"{shown_path(path)}: there is no such file or folder. {advice}") from None
     except OSError as error:
         raise InputError(f"{shown_path(path)}: cannot be read ({error.strerror or error}).") from None

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -50,9 +51,12 @@ class ClassifierErrors:
             self.pictures = files.files_in(os.fspath(folder), IMAGE_SUFFIXES, nested=True)
             self.picture_heading = self._naming_pictures(sample)
 
+    @cached_property
+    def _picture_names(self) -> list[str]:
+        return [os.path.relpath(path, str(self.folder)) for path in self.pictures]
+
     def _picture_places(self, cells: list[str]) -> list[int]:
-        names = [os.path.relpath(path, str(self.folder)) for path in self.pictures]
-        return places_by_name(cells, names, lambda tail: as_number(tail.casefold()))
+        return places_by_name(cells, self._picture_names, lambda tail: as_number(tail.casefold()))
 
     def _naming_pictures(self, sample: dict[str, list[str]]) -> str:
         """The column that names the most files. Bare numbers name one only as ids, and a row's place never does."""

@@ -72,9 +72,12 @@ def swap_folder(path: str, old: str, new: str) -> str:
     """Changes the last folder called `old`, as Ultralytics does between images and labels."""
     before, found, after = (os.path.abspath(path) + os.sep).rpartition(f"{os.sep}{old}{os.sep}")
     swapped = os.path.normpath(f"{before}{os.sep}{new}{os.sep}{after}") if found else path
-    # On Windows no relative path leads to another drive.
-    is_near = os.path.splitdrive(swapped)[0].lower() == os.path.splitdrive(os.path.abspath(os.curdir))[0].lower()
-    return os.path.relpath(swapped) if found and is_near and not os.path.isabs(path) else swapped
+    if os.path.isabs(path) or not found:
+        return swapped
+    try:
+        return os.path.relpath(swapped)
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return swapped
 
 
 def label_of(path: str) -> str:

@@ -14,6 +14,7 @@ from hitmiss.core.errors import InputError
 from hitmiss.core.findings import Finding
 from hitmiss.core.wording import printable
 from hitmiss.readers import files
+from hitmiss.readers.files import is_remote
 from hitmiss.readers.tables import formats
 from hitmiss.readers.tables.table import Part, Table, TableOptions, name_of_parts
 from hitmiss.streaming.cluster import remote
@@ -65,10 +66,10 @@ def _table(read: Callable[[], Part], fields: Mapping[str, str]) -> Table:
 
 def of_files(paths: Sequence[str], options: TableOptions, rows_each: int | None = None) -> Pieces:
     """Only Parquet can be read from the middle; any other file is one piece."""
-    given = [path for path in paths if not remote.is_remote(path)]
+    given = [path for path in paths if not is_remote(path)]
     local = formats.expand(given)
     found: list[_LocalFile | remote.RemoteFile] = [_LocalFile(os.path.abspath(path), path) for path in local]
-    found += [file for path in paths if remote.is_remote(path) for file in remote.files_at(path)]
+    found += [file for path in paths if is_remote(path) for file in remote.files_at(path)]
     sizes = [file.parquet_size() for file in found]
     columns = max([_COLUMNS_AT_THAT, *(size[1] for size in sizes if size)])
     rows_each = rows_each or max(1, ROWS_PER_TASK * _COLUMNS_AT_THAT // columns)

@@ -14,10 +14,6 @@ from hitmiss.readers import files
 from hitmiss.readers.tables.formats import PARQUET_MAGIC, tables_among
 
 
-def is_remote(path: str) -> bool:
-    return "://" in path
-
-
 @contextmanager
 def _reaching(name: str) -> Iterator[None]:
     try:
